@@ -1,0 +1,9 @@
+//! Judging policies: on simulators, and in reports.
+
+mod contender;
+mod simulation;
+mod tally;
+
+pub use contender::{Baseline, Contender};
+pub use simulation::Simulation;
+pub use tally::{Checkup, PolicyResult};

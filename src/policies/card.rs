@@ -1,0 +1,97 @@
+//! The model card: what a model was trained on, and what training found.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::maths::Moments;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Card {
+    pub patients: usize,
+    pub visits: usize,
+    /// For each treatment, its training visits with an outcome.
+    pub support: Vec<usize>,
+    /// Equal for two models only if they were trained on the same visits.
+    pub data_hash: String,
+    #[serde(flatten)]
+    pub findings: Findings,
+}
+
+/// Each method fills what it honestly can.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Findings {
+    pub held_out: HeldOut,
+    /// A ridge or logistic regression on the features, the last outcome and the treatment, judged on the same patients.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<HeldOut>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Effect>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub subtypes: Vec<Subtype>,
+    /// The standard deviation of patients' responses around their subtype's, in the outcome's units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_response_sd: Option<f64>,
+    /// The model's own `draws`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draws: Option<u32>,
+    /// The loss after each epoch, for methods that train in epochs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub losses: Vec<Losses>,
+}
+
+/// Scores on patients who were left out of the fit.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct HeldOut {
+    pub patients: usize,
+    /// The mean negative log-likelihood of an outcome given all before it, in nats and the outcome's own units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_loss: Option<f64>,
+    /// The root mean squared error of those predictions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rmse: Option<f64>,
+    /// The thesis's loss on its test patients.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reconstruction_loss: Option<f64>,
+}
+
+/// A value and its 95% interval.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Estimate {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Estimate {
+    pub fn new(value: f64, standard_error: f64) -> Self {
+        Self { value, low: value - 1.96 * standard_error, high: value + 1.96 * standard_error }
+    }
+}
+
+impl From<&Moments> for Estimate {
+    fn from(moments: &Moments) -> Self {
+        Self::new(moments.mean, moments.standard_error())
+    }
+}
+
+/// A treatment's adjusted effect on the outcome, against the mix of treatments given in training.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Effect {
+    pub treatment: String,
+    #[serde(flatten)]
+    pub estimate: Estimate,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Subtype {
+    pub share: f64,
+    /// Each treatment's effect in this subtype, against the mix of treatments given in training.
+    pub responses: Vec<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Losses {
+    pub training: f64,
+    pub validation: f64,
+}

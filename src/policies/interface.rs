@@ -1,0 +1,143 @@
+//! The one interface that the server, the simulator and the evaluator all call.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::error::{Error, Result};
+use crate::maths::{argmax, pick};
+use crate::records::Visit;
+
+/// How a treatment is picked from the posterior.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Selection {
+    /// The best under the mean of `draws` posterior samples.
+    #[default]
+    Sampling,
+    /// The best expected outcome.
+    Greedy,
+    /// The treatment that teaches most for its cost.
+    Information,
+}
+
+/// The visit at which a treatment is to be chosen.
+#[derive(Debug, Clone, Copy)]
+pub struct Question<'a> {
+    pub context: &'a [f64],
+    pub day: Option<f64>,
+    /// One for each treatment, and at least one true.
+    pub allowed: &'a [bool],
+    pub selection: Selection,
+    /// `None` leaves it to the model.
+    pub draws: Option<u32>,
+}
+
+impl Question<'_> {
+    /// The allowed treatment with the highest merit.
+    pub fn best(&self, merits: impl IntoIterator<Item = f64>) -> usize {
+        argmax(merits.into_iter().zip(self.allowed).map(|(merit, &allowed)| if allowed { merit } else { f64::NAN }))
+    }
+
+    /// The distribution that is sure of one treatment.
+    pub fn only(&self, treatment: usize) -> Vec<f64> {
+        (0..self.allowed.len()).map(|index| f64::from(index == treatment)).collect()
+    }
+}
+
+/// What a policy makes of a question. Every list but the last two has one entry a treatment.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Decision {
+    /// The chance of recommending each.
+    pub probabilities: Vec<f64>,
+    /// Ranks the treatments: more is better.
+    pub merits: Vec<f64>,
+    /// In the outcome's own units.
+    pub expected: Option<Vec<f64>>,
+    /// 90%, for the expected outcome.
+    pub intervals: Option<Vec<[f64; 2]>>,
+    pub probability_best: Option<Vec<f64>>,
+    pub subtypes: Option<Vec<f64>>,
+    /// Where a continuous latent's posterior is centred.
+    pub latent: Option<Vec<f64>>,
+}
+
+impl Decision {
+    /// A decision with nothing to say beyond its chances.
+    pub fn by_chance(probabilities: Vec<f64>) -> Self {
+        Self { merits: probabilities.clone(), probabilities, ..Self::default() }
+    }
+
+    /// Fails unless every number is finite.
+    pub fn check(&self) -> Result<()> {
+        let optional = [&self.expected, &self.probability_best, &self.subtypes].into_iter().flatten().flatten();
+        let intervals = self.intervals.iter().flatten().flatten();
+        let mut numbers = self.probabilities.iter().chain(&self.merits).chain(optional).chain(intervals);
+        if numbers.all(|number| number.is_finite()) {
+            Ok(())
+        } else {
+            Err(Error::internal("the model's answer is not a number"))
+        }
+    }
+}
+
+/// A way to choose treatments. All of it is pure: the same visits and question give the same decision.
+pub trait Policy: Send + Sync {
+    /// All that the policy keeps of one patient's history.
+    type State: Clone + Send + Serialize + DeserializeOwned;
+
+    fn start(&self) -> Self::State;
+
+    fn observe(&self, state: &mut Self::State, visit: Visit) -> Result<()>;
+
+    fn decide(&self, state: &Self::State, question: &Question) -> Result<Decision>;
+
+    /// A draw from `decide`'s probabilities. A policy may know a shorter way to one than through all of them.
+    fn choose(&self, state: &Self::State, question: &Question, uniform: f64) -> Result<usize> {
+        Ok(pick(&self.decide(state, question)?.probabilities, uniform))
+    }
+}
+
+/// A [`Policy`] whose type is chosen at run time.
+pub trait AnyPolicy: Send + Sync {
+    fn new_belief(&self) -> Box<dyn Belief + '_>;
+
+    /// `None` where the bytes are not from [`Belief::save`] under this policy.
+    fn saved_belief(&self, bytes: &[u8]) -> Option<Box<dyn Belief + '_>>;
+}
+
+/// One patient's state, together with the policy that reads it.
+pub trait Belief: Send {
+    fn observe(&mut self, visit: Visit) -> Result<()>;
+    fn decide(&self, question: &Question) -> Result<Decision>;
+    fn choose(&self, question: &Question, uniform: f64) -> Result<usize>;
+    fn save(&self) -> Vec<u8>;
+}
+
+impl<P: Policy> AnyPolicy for P {
+    fn new_belief(&self) -> Box<dyn Belief + '_> {
+        Box::new((self, self.start()))
+    }
+
+    fn saved_belief(&self, bytes: &[u8]) -> Option<Box<dyn Belief + '_>> {
+        Some(Box::new((self, postcard::from_bytes::<P::State>(bytes).ok()?)))
+    }
+}
+
+impl<P: Policy> Belief for (&P, P::State) {
+    fn observe(&mut self, visit: Visit) -> Result<()> {
+        self.0.observe(&mut self.1, visit)
+    }
+
+    fn decide(&self, question: &Question) -> Result<Decision> {
+        self.0.decide(&self.1, question)
+    }
+
+    fn choose(&self, question: &Question, uniform: f64) -> Result<usize> {
+        self.0.choose(&self.1, question, uniform)
+    }
+
+    fn save(&self) -> Vec<u8> {
+        postcard::to_stdvec(&self.1).expect("a state is plain data")
+    }
+}

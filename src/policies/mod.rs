@@ -1,0 +1,22 @@
+//! Ways to choose a treatment, and how they are trained and saved. Maths only: no I/O, no async.
+
+pub mod baselines;
+mod card;
+mod checkpoint;
+pub mod examples;
+pub mod gaussians;
+mod guarded;
+pub mod inputs;
+mod interface;
+mod model;
+pub mod neural;
+mod regression;
+pub mod selection;
+pub mod seq_gsm;
+mod training;
+
+pub use card::{Card, Effect, Estimate, Findings, HeldOut, Losses, Subtype};
+pub use checkpoint::Arrays;
+pub use interface::{AnyPolicy, Belief, Decision, Policy, Question, Selection};
+pub use model::{DEFAULT_MIN_SUPPORT, Description, Model};
+pub use training::{Decoding, Latent, Method, Training};

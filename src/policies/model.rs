@@ -1,0 +1,136 @@
+//! A trained model of any method, and the table of methods.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use super::checkpoint::{self, damaged};
+use super::examples::Examples;
+use super::guarded::{Guarded, Switches};
+use super::seq_gsm::{mixture, thesis};
+use super::{AnyPolicy, Card, Decoding, Policy, Question, Selection, Training};
+use crate::error::{Result, require};
+use crate::progress::Progress;
+use crate::records::{Cohort, Schema, Visit};
+
+pub const DEFAULT_MIN_SUPPORT: usize = 20;
+
+/// All that a checkpoint says of itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Description {
+    /// Whether it was trained on made-up patients.
+    pub synthetic: bool,
+    pub training: Training,
+    pub schema: Schema,
+    pub card: Card,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    description: Description,
+    switches: Switches,
+    structure: Structure,
+}
+
+/// What each method needs besides its arrays.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Structure {
+    Mixture(mixture::Structure),
+    Thesis(thesis::Structure),
+}
+
+pub struct Model {
+    /// From the checkpoint's bytes.
+    pub id: String,
+    pub description: Description,
+    pub policy: Arc<dyn AnyPolicy>,
+}
+
+impl Model {
+    /// Trains a model and returns its checkpoint. With a `teacher`, it learns that model's predictions.
+    pub fn train(cohort: &Cohort, training: &Training, teacher: Option<&Self>, progress: &Progress) -> Result<Vec<u8>> {
+        training.check()?;
+        cohort.schema.check()?;
+        require!(
+            teacher.is_none() || training.is_thesis(),
+            "invalid_setting",
+            "only a discrete or continuous latent takes a `teacher`"
+        );
+        let examples = Examples::new(cohort)?;
+        let (structure, arrays, findings) = if training.is_thesis() {
+            let teacher = teacher.map(|teacher| (&teacher.description.schema, &*teacher.policy));
+            let (structure, arrays, findings) = thesis::train(&examples, training, teacher, progress)?;
+            (Structure::Thesis(structure), arrays, findings)
+        } else {
+            let (structure, arrays, findings) = mixture::train(&examples, training.seed, progress)?;
+            (Structure::Mixture(structure), arrays, findings)
+        };
+        let (patients, visits) = (cohort.patient_count(), cohort.visit_count());
+        let description = Description {
+            synthetic: cohort.synthetic || teacher.is_some_and(|teacher| teacher.description.synthetic),
+            training: training.clone(),
+            schema: cohort.schema.clone(),
+            card: Card { patients, visits, support: cohort.support(), data_hash: cohort.hash(), findings },
+        };
+        progress.reach(1.0)?;
+        checkpoint::write(&Header { description, switches: Switches::made_in(cohort), structure }, &arrays)
+    }
+
+    /// Opens a checkpoint, which may come from anywhere.
+    pub fn load(bytes: &[u8]) -> Result<Self> {
+        let Header { description, switches, structure } = checkpoint::read_header(bytes)?;
+        let schema = &description.schema;
+        schema.check().map_err(damaged)?;
+        if description.card.support.len() != schema.treatments.len() {
+            return Err(damaged("its card and its schema list different treatments"));
+        }
+        let arrays = checkpoint::read_arrays(bytes)?;
+        let policy = match structure {
+            Structure::Mixture(structure) => guarded(mixture::Mixture::load(schema, structure, &arrays)?, switches),
+            Structure::Thesis(structure) => guarded(thesis::Thesis::load(schema, structure, &arrays)?, switches),
+        };
+        let model = Self { id: Self::id_of(bytes), description, policy };
+        model.try_out().map_err(damaged)?;
+        Ok(model)
+    }
+
+    pub fn id_of(checkpoint: &[u8]) -> String {
+        Sha256::digest(checkpoint).iter().take(12).map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// The checkpoint of a thesis model, with the same weights decoded another way.
+    pub fn redecoded(bytes: &[u8], decoding: Decoding) -> Result<Vec<u8>> {
+        let mut header: Header = checkpoint::read_header(bytes)?;
+        let Structure::Thesis(structure) = &mut header.structure else { return Err(damaged("it has no decoder")) };
+        structure.decoding = decoding;
+        header.description.training.decoding = Some(decoding);
+        checkpoint::write(&header, &checkpoint::read_arrays(bytes)?)
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.description.schema
+    }
+
+    /// For each treatment, whether training saw enough of it to recommend it.
+    pub fn supported(&self, min_support: usize) -> Vec<bool> {
+        self.description.card.support.iter().map(|&support| support >= min_support).collect()
+    }
+
+    /// Treats a typical patient twice, so that weights which make no sense are found before a real one is.
+    fn try_out(&self) -> Result<()> {
+        let (context, allowed) = (self.schema().typical_context(), self.supported(0));
+        let question =
+            Question { context: &context, day: None, allowed: &allowed, selection: Selection::Sampling, draws: None };
+        let mut belief = self.policy.new_belief();
+        belief.decide(&question)?.check()?;
+        belief.observe(Visit { context: &context, day: None, treatment: Some(0), outcome: Some(1.0) })?;
+        belief.decide(&question)?.check()
+    }
+}
+
+fn guarded(policy: impl Policy + 'static, switches: Switches) -> Arc<dyn AnyPolicy> {
+    Arc::new(Guarded { policy, switches })
+}

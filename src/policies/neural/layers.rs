@@ -1,0 +1,39 @@
+//! Where a network gets its weights: fresh from a seed, or from a checkpoint.
+
+use candle_core::{Device, Tensor, Var};
+use rand::RngExt;
+
+use crate::error::Result;
+use crate::maths::Random;
+use crate::policies::Arrays;
+
+/// Stands in for candle's `VarMap`, which cannot be seeded and lists its weights in hash order.
+pub enum Layers<'a> {
+    Fresh { random: &'a mut Random, made: &'a mut Vec<(&'static str, Var)> },
+    Saved(&'a Arrays),
+}
+
+impl Layers<'_> {
+    /// (inputs + 1, outputs), with the bias as the last row. Fresh weights are uniform within `gain / √inputs`.
+    pub(super) fn weights(&mut self, name: &'static str, inputs: usize, outputs: usize, gain: f32) -> Result<Tensor> {
+        match self {
+            Self::Saved(arrays) => matrix(arrays.get(name, &[inputs + 1, outputs])?.to_vec(), outputs),
+            Self::Fresh { random, made } => {
+                let bound = gain / (inputs as f32).sqrt();
+                let values = (0..(inputs + 1) * outputs).map(|_| bound * random.random_range(-1.0..1.0)).collect();
+                let weights = Var::from_tensor(&matrix(values, outputs)?)?;
+                made.push((name, weights.clone()));
+                Ok(weights.into_inner())
+            }
+        }
+    }
+}
+
+pub fn matrix(values: Vec<f32>, width: usize) -> Result<Tensor> {
+    let height = values.len() / width;
+    Ok(Tensor::from_vec(values, (height, width), &Device::Cpu)?)
+}
+
+pub fn values(tensor: &Tensor) -> candle_core::Result<Vec<f32>> {
+    tensor.flatten_all()?.to_vec1()
+}

@@ -1,0 +1,15 @@
+//! Fused layers for candle. Training and serving run the same ones.
+//!
+//! Stock candle multiplies through a path that reads `/proc/cpuinfo` on every call, and its GRU records a dozen
+//! operations a visit. These layers are one operation each, on faer's products.
+
+mod adam;
+mod dense;
+mod gru;
+mod layers;
+mod product;
+
+pub use adam::Adam;
+pub use dense::Dense;
+pub use gru::{Gru, Packing};
+pub use layers::{Layers, matrix, values};

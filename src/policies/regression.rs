@@ -1,0 +1,93 @@
+//! A plain regression on the features, the last outcome and the treatment: the yardstick on a model card.
+
+use faer::linalg::solvers::Solve;
+use faer::{ColMut, Mat, Side};
+
+use super::HeldOut;
+use super::examples::Examples;
+use crate::error::{Error, Result};
+use crate::maths::{Moments, logistic, normal_density};
+
+/// Collects held-out predictions into scores in the outcome's own units.
+#[derive(Default)]
+pub struct Scorer {
+    losses: Moments,
+    squares: Moments,
+}
+
+impl Scorer {
+    /// A reward, the reward predicted, and the likelihood that the prediction gave it.
+    pub fn add(&mut self, reward: f64, predicted: f64, likelihood: f64) {
+        self.losses.add(-likelihood.max(1e-100).ln());
+        self.squares.add((reward - predicted).powi(2));
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.losses.merge(other.losses);
+        self.squares.merge(other.squares);
+    }
+
+    pub fn scores(&self, examples: &Examples, patients: usize) -> HeldOut {
+        let unit = examples.inputs.outcome_unit();
+        let log_loss = self.losses.mean + if examples.inputs.is_yes_no() { 0.0 } else { unit.ln() };
+        HeldOut {
+            patients,
+            log_loss: Some(log_loss),
+            rmse: Some(unit * self.squares.mean.sqrt()),
+            ..HeldOut::default()
+        }
+    }
+}
+
+/// Each visit with an outcome as (index, value) terms in rising order, with its reward.
+fn rows(examples: &Examples, patients: &[usize], mut each: impl FnMut(&[(usize, f64)], f64)) {
+    let (width, mut terms) = (examples.inputs.width, Vec::new());
+    for &patient in patients {
+        let mut last = None;
+        for (visit, reward) in examples.outcomes_of(&[patient]) {
+            terms.clear();
+            terms.extend(examples.row(visit).iter().copied().enumerate());
+            terms.push(last.map_or((width, 1.0), |last| (width + 1, last)));
+            terms.push((width + 2 + examples.treatments[visit], 1.0));
+            each(&terms, reward);
+            last = Some(reward);
+        }
+    }
+}
+
+/// Fits on some patients by Newton's method with a unit ridge, and scores the others.
+pub fn score(examples: &Examples, fitted: &[usize], held: &[usize]) -> Result<Scorer> {
+    let (size, yes_no) = (examples.inputs.width + examples.inputs.treatments() + 3, examples.inputs.is_yes_no());
+    // The expected reward, and its slope in the linear term.
+    let predict = |weights: &[f64], terms: &[(usize, f64)]| {
+        let linear: f64 = terms.iter().map(|&(index, value)| weights[index] * value).sum();
+        let mean = if yes_no { 2.0 * logistic(2.0 * linear) - 1.0 } else { linear };
+        (mean, if yes_no { 1.0 - mean * mean } else { 1.0 })
+    };
+    let mut weights = vec![0.0; size];
+    for _ in 0..if yes_no { 6 } else { 1 } {
+        let (mut curvature, mut step) = (Mat::<f64>::identity(size, size), weights.clone());
+        rows(examples, fitted, |terms, reward| {
+            let (mean, slope) = predict(&weights, terms);
+            for (position, &(j, b)) in terms.iter().enumerate() {
+                step[j] += (mean - reward) * b;
+                let column = curvature.col_as_slice_mut(j);
+                terms[position..].iter().for_each(|&(i, a)| column[i] += slope * a * b);
+            }
+        });
+        curvature.llt(Side::Lower).map_err(Error::internal)?.solve_in_place(ColMut::from_slice_mut(&mut step));
+        weights.iter_mut().zip(step).for_each(|(weight, step)| *weight -= step);
+    }
+    let (mut errors, mut scorer) = (Moments::default(), Scorer::default());
+    rows(examples, fitted, |terms, reward| errors.add(reward - predict(&weights, terms).0));
+    let sd = errors.sd().max(1e-2);
+    rows(examples, held, |terms, reward| {
+        let mean = predict(&weights, terms).0;
+        scorer.add(
+            reward,
+            mean,
+            if yes_no { (1.0 + reward * mean) / 2.0 } else { normal_density((reward - mean) / sd) / sd },
+        );
+    });
+    Ok(scorer)
+}

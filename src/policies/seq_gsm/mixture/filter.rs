@@ -1,0 +1,233 @@
+//! The encoder: a Kalman filter for each subtype, all sharing one covariance, and a gate that weighs them.
+//!
+//! ```text
+//! effect_t = effect_a + head_a · x_t + response_ka + own_a
+//! course_t = persistence · course_{t−1} + carry · effect_{t−1} + drive · x_t + drift      (start · x_1 at first)
+//! reward_t = direct · x_t + course_t + level_k + own level + effect_t + noise
+//! ```
+//!
+//! The state has a slot for the course, one for the patient's own level, and one for each treatment that they have
+//! tried. A visit therefore costs the same however long the history is and however many treatments exist.
+
+use serde::{Deserialize, Serialize};
+
+use super::likelihood::{Observation, Verdict};
+use super::weights::{Dynamics, Weights};
+use crate::maths::{add_scaled, dot, normalise};
+use crate::policies::gaussians::packed;
+
+pub const COURSE: usize = 0;
+pub const LEVEL: usize = 1;
+pub const FIRST_TRIED: usize = 2;
+
+/// No run of outcomes rules a subtype out for good.
+const LEAST_EVIDENCE: f64 = 1e-100;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Filter {
+    pub visits: usize,
+    first_inputs: Vec<f64>,
+    /// Σ x_t over earlier visits, with half weight on the first.
+    summed_inputs: Vec<f64>,
+    /// For each subtype, the likelihood of the outcomes so far, scaled to sum to one.
+    evidence: Vec<f64>,
+    pub tried: Vec<usize>,
+    /// (slots, subtypes)
+    pub means: Vec<f64>,
+    /// Packed (slots, slots).
+    pub covariance: Vec<f64>,
+}
+
+/// One visit as the filter reads it.
+#[derive(Debug, Clone, Copy)]
+pub struct Reading<'a> {
+    pub inputs: &'a [f64],
+    pub treatment: usize,
+    pub reward: Option<f64>,
+    /// What the network adds to the prognosis and to this treatment's effect.
+    pub offsets: [f64; 2],
+}
+
+/// What one update worked out, which its derivative needs again.
+#[derive(Debug, Clone, Default)]
+pub struct Step {
+    pub gate_inputs: Vec<f64>,
+    /// Each subtype's chance before this outcome, and after it.
+    pub before: Vec<f64>,
+    pub after: Vec<f64>,
+    pub slot: usize,
+    pub observation: Observation,
+    pub verdicts: Vec<Verdict>,
+    /// The expected value behind the outcome, before it was seen.
+    pub predicted: f64,
+    /// Each slot's covariance with that value.
+    pub cross: Vec<f64>,
+    pub shrink: f64,
+    /// For each subtype, the course and the effect that were carried on.
+    pub carried: Vec<[f64; 2]>,
+    /// For each slot, its covariance with those two.
+    pub carried_covariance: Vec<[f64; 2]>,
+}
+
+impl Filter {
+    /// Makes this the state of a new patient, and keeps its memory.
+    #[inline(always)]
+    pub fn restart(&mut self, weights: &Weights, dynamics: &Dynamics) {
+        let subtypes = weights.shape.subtypes;
+        self.visits = 0;
+        self.tried.clear();
+        refill(&mut self.evidence, subtypes, 1.0 / subtypes as f64);
+        refill(&mut self.means, FIRST_TRIED * subtypes, 0.0);
+        refill(&mut self.covariance, packed(FIRST_TRIED, 0), 0.0);
+        self.covariance[packed(LEVEL, LEVEL)] = dynamics.level;
+    }
+
+    /// What the inputs add to the course at the coming visit, and the variance of its drift.
+    #[inline(always)]
+    pub fn push_on_course(&self, weights: &Weights, dynamics: &Dynamics, inputs: &[f64]) -> (f64, f64) {
+        let layout = &weights.layout;
+        let (block, drift) =
+            if self.visits == 0 { (&layout.start, dynamics.first_drift) } else { (&layout.drive, dynamics.drift) };
+        (dot(&weights.values[block.clone()], inputs), drift)
+    }
+
+    /// Fills `step.before` with each subtype's chance, given the outcomes so far and the inputs up to these.
+    ///
+    /// The gate reads the mean of the first and latest inputs, and the trapezoid sum of them all. Where features
+    /// follow an AR(1) process around a subtype's mean, the exact log-odds are linear in just these two.
+    #[inline(always)]
+    pub fn weigh_subtypes(&self, weights: &Weights, inputs: &[f64], step: &mut Step) {
+        let Step { gate_inputs, before, .. } = step;
+        refill(before, weights.shape.subtypes, 1.0);
+        if before.len() == 1 {
+            return;
+        }
+        refill(gate_inputs, 2 * inputs.len(), 0.0);
+        let (ends, trail) = gate_inputs.split_at_mut(inputs.len());
+        add_scaled(ends, 0.5, inputs);
+        add_scaled(ends, 0.5, if self.visits == 0 { inputs } else { &self.first_inputs });
+        if self.visits > 0 {
+            let scale = (self.visits.max(weights.shape.horizon) as f64).recip();
+            add_scaled(trail, scale, &self.summed_inputs);
+            add_scaled(trail, 0.5 * scale, inputs);
+        }
+        for (subtype, logit) in before.iter_mut().enumerate() {
+            *logit = dot(&weights.values[weights.gate_of(subtype)], gate_inputs);
+        }
+        let top = before.iter().fold(f64::NEG_INFINITY, |top, &logit| if logit > top { logit } else { top });
+        for (chance, evidence) in before.iter_mut().zip(&self.evidence) {
+            *chance = (*chance - top).exp() * evidence;
+        }
+        normalise(before);
+    }
+
+    /// Takes in a visit. Returns the likelihood of its outcome given all before it, or 1 where it has none.
+    #[inline(always)]
+    pub fn update(&mut self, weights: &Weights, dynamics: &Dynamics, reading: Reading, step: &mut Step) -> f64 {
+        let (subtypes, inputs) = (weights.shape.subtypes, reading.inputs);
+        let slot = self.slot_of(reading.treatment, subtypes, dynamics);
+        let (push, drift) = self.push_on_course(weights, dynamics, inputs);
+        self.means[..subtypes].iter_mut().for_each(|course| *course += push);
+        self.covariance[packed(COURSE, COURSE)] += drift;
+
+        let effect = weights.effect(reading.treatment, inputs) + reading.offsets[1];
+        step.slot = slot;
+        step.carried.clear();
+        step.carried.extend(
+            weights.values[weights.responses_to(reading.treatment)].iter().map(|response| [0.0, effect + response]),
+        );
+        let likelihood = match reading.reward {
+            Some(reward) => self.take_in(weights, dynamics, reading, reward, step),
+            None => 1.0,
+        };
+        self.carry_on(dynamics, step);
+
+        if self.visits == 0 {
+            inputs.clone_into(&mut self.first_inputs);
+            refill(&mut self.summed_inputs, inputs.len(), 0.0);
+        }
+        add_scaled(&mut self.summed_inputs, if self.visits == 0 { 0.5 } else { 1.0 }, inputs);
+        self.visits += 1;
+        likelihood
+    }
+
+    #[inline(always)]
+    fn slot_of(&mut self, treatment: usize, subtypes: usize, dynamics: &Dynamics) -> usize {
+        if let Some(index) = self.tried.iter().position(|&tried| tried == treatment) {
+            return FIRST_TRIED + index;
+        }
+        let slot = FIRST_TRIED + self.tried.len();
+        self.tried.push(treatment);
+        self.means.resize((slot + 1) * subtypes, 0.0);
+        self.covariance.resize(packed(slot, slot), 0.0);
+        self.covariance.push(dynamics.own[treatment]);
+        slot
+    }
+
+    /// The Kalman step: means += pull · cross, covariance −= shrink · cross crossᵀ.
+    #[inline(always)]
+    fn take_in(
+        &mut self,
+        weights: &Weights,
+        dynamics: &Dynamics,
+        reading: Reading,
+        reward: f64,
+        step: &mut Step,
+    ) -> f64 {
+        self.weigh_subtypes(weights, reading.inputs, step);
+        let Step { before, after, slot, observation, verdicts, predicted, cross, shrink, carried, .. } = step;
+        let (subtypes, slots, seen) = (before.len(), FIRST_TRIED + self.tried.len(), [COURSE, LEVEL, *slot]);
+        cross.clear();
+        cross.extend((0..slots).map(|i| seen.iter().map(|&j| self.covariance[packed(i, j)]).sum::<f64>()));
+        let variance = seen.iter().map(|&i| cross[i]).sum::<f64>().max(0.0) + dynamics.noise;
+        *observation = Observation::new(reward, variance, weights.yes_no, dynamics.wild);
+
+        let direct = dot(&weights.values[weights.layout.direct.clone()], reading.inputs) + reading.offsets[0];
+        verdicts.clear();
+        after.clear();
+        *predicted = 0.0;
+        for (subtype, level) in weights.values[weights.layout.levels.clone()].iter().enumerate() {
+            let own: f64 = seen.iter().map(|&i| self.means[i * subtypes + subtype]).sum();
+            let mean = direct + level + carried[subtype][1] + own;
+            let verdict = observation.judge(mean);
+            *predicted += before[subtype] * mean;
+            self.evidence[subtype] = self.evidence[subtype] * verdict.likelihood + LEAST_EVIDENCE;
+            after.push(before[subtype] * verdict.likelihood);
+            verdicts.push(verdict);
+        }
+        normalise(&mut self.evidence);
+        let likelihood = normalise(after);
+        *shrink = after.iter().zip(&*verdicts).map(|(chance, verdict)| chance * verdict.shrink).sum();
+
+        for (i, means) in self.means.chunks_exact_mut(subtypes).enumerate() {
+            means.iter_mut().zip(&*verdicts).for_each(|(mean, verdict)| *mean += verdict.pull * cross[i]);
+            add_scaled(&mut self.covariance[packed(i, 0)..=packed(i, i)], -*shrink * cross[i], cross);
+        }
+        likelihood
+    }
+
+    /// course ← persistence · course + carry · effect
+    #[inline(always)]
+    fn carry_on(&mut self, dynamics: &Dynamics, step: &mut Step) {
+        let Step { slot, carried, carried_covariance, .. } = step;
+        let mix = |[course, effect]: [f64; 2]| dynamics.persistence * course + dynamics.carry * effect;
+        let subtypes = carried.len();
+        for (subtype, carried) in carried.iter_mut().enumerate() {
+            *carried = [self.means[subtype], carried[1] + self.means[*slot * subtypes + subtype]];
+            self.means[subtype] = mix(*carried);
+        }
+        let with_both = |i| [COURSE, *slot].map(|j| self.covariance[packed(i, j)]);
+        carried_covariance.clear();
+        carried_covariance.extend((0..FIRST_TRIED + self.tried.len()).map(with_both));
+        for (i, &pair) in carried_covariance.iter().enumerate() {
+            self.covariance[packed(i, COURSE)] = mix(pair);
+        }
+        self.covariance[packed(COURSE, COURSE)] = mix([COURSE, *slot].map(|i| mix(carried_covariance[i])));
+    }
+}
+
+#[inline(always)]
+pub fn refill(values: &mut Vec<f64>, count: usize, value: f64) {
+    values.clear();
+    values.resize(count, value);
+}

@@ -1,0 +1,21 @@
+//! SEQ-GSM with our `mixture` latent: a subtype, and the patient's own departure from it.
+//!
+//! The decoder is linear in the latent, so the encoder (`filter`) adds each outcome's evidence in closed form.
+
+mod filter;
+mod fit;
+mod gradient;
+mod likelihood;
+mod network;
+mod objective;
+mod policy;
+mod prior;
+mod search;
+#[cfg(test)]
+mod tests;
+mod train;
+mod uncertainty;
+mod weights;
+
+pub use policy::{Mixture, Structure};
+pub use train::train;

@@ -1,0 +1,179 @@
+//! A trained mixture as a policy.
+
+use std::cell::RefCell;
+
+use serde::{Deserialize, Serialize};
+
+use super::filter::{COURSE, FIRST_TRIED, Filter, LEVEL, Reading, Step};
+use super::network::{self, Network};
+use super::uncertainty::Uncertainty;
+use super::weights::{Dynamics, Layout, SCALARS, Shape, Weights};
+use crate::error::Result;
+use crate::limits;
+use crate::maths::dot;
+use crate::policies::checkpoint::damaged;
+use crate::policies::gaussians::{Gaussians, SAMPLES, packed};
+use crate::policies::inputs::{Inputs, Memory};
+use crate::policies::neural::{Layers, Packing, matrix, values};
+use crate::policies::{Arrays, Decision, Policy, Question, selection};
+use crate::records::{Schema, Visit};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Structure {
+    pub(super) shape: Shape,
+    pub(super) has_network: bool,
+    pub(super) draws: u32,
+}
+
+pub struct Mixture {
+    inputs: Inputs,
+    pub(super) weights: Weights,
+    pub(super) dynamics: Dynamics,
+    uncertainty: Uncertainty,
+    network: Option<Network>,
+    draws: u32,
+    noise: Vec<f32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct State {
+    memory: Memory,
+    pub(super) filter: Filter,
+    hidden: Vec<f32>,
+}
+
+/// What the network adds at one visit.
+#[derive(Default)]
+struct Addition {
+    prognosis: f64,
+    effects: Vec<f32>,
+    hidden: Vec<f32>,
+}
+
+impl Addition {
+    fn effect(&self, treatment: usize) -> f64 {
+        self.effects.get(treatment).map_or(0.0, |&effect| f64::from(effect))
+    }
+}
+
+thread_local! {
+    /// Serving has no use for a step's workings, so one buffer a thread saves allocating them for each visit.
+    static STEP: RefCell<Step> = RefCell::default();
+}
+
+impl Mixture {
+    pub fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
+        let (Structure { shape, has_network, draws }, inputs) = (structure, Inputs::new(schema));
+        let modifiers_exist =
+            shape.modifiers.len() < inputs.width && shape.modifiers.iter().all(|&input| input < inputs.width);
+        if !(modifiers_exist && (1..=64).contains(&shape.subtypes) && (1..=limits::DRAWS).contains(&draws)) {
+            return Err(damaged("its structure is impossible"));
+        }
+        let values = arrays.get_f64("weights", &[Layout::new(&shape, inputs.width, inputs.treatments()).size()])?;
+        if values[..SCALARS].iter().any(|scalar| scalar.abs() > 30.0) {
+            return Err(damaged("its dynamics are impossible"));
+        }
+        let weights = Weights { values, ..Weights::new(shape, inputs.width, inputs.treatments(), inputs.is_yes_no()) };
+        let (uncertainty, mut dynamics) = (Uncertainty::load(&weights, arrays)?, weights.dynamics());
+        // What training left unknown about a treatment, a patient's own outcomes can still teach.
+        dynamics.own.iter_mut().zip(&uncertainty.effects).for_each(|(own, unknown)| *own += unknown);
+        let network = has_network.then(|| Network::new(&mut Layers::Saved(arrays), &inputs)).transpose()?;
+        let noise = selection::noise_table(SAMPLES, inputs.treatments() + 1);
+        Ok(Self { inputs, weights, dynamics, uncertainty, network, draws, noise })
+    }
+
+    fn addition(&self, state: &State, inputs: &[f64]) -> Result<Addition> {
+        let Some(network) = &self.network else { return Ok(Addition::default()) };
+        let mut row = Vec::new();
+        network::push_row(&mut row, inputs, state.memory.reward);
+        let hidden = matrix(state.hidden.clone(), network::HIDDEN)?;
+        let output = network.forward(&matrix(row, inputs.len() + 1)?, &hidden, &Packing::new(&[1]))?;
+        let mut effects = values(&output.heads)?;
+        let prognosis = effects.pop().expect("the last head is the prognosis") + values(&output.from_history)?[0];
+        Ok(Addition { prognosis: prognosis.into(), effects, hidden: values(&output.hidden)? })
+    }
+
+    /// The decoder: each treatment's expected reward as a function of the latent, and so its posterior.
+    pub(super) fn posterior(&self, state: &State, context: &[f64], day: Option<f64>) -> Result<Gaussians<'_>> {
+        let (Self { weights, dynamics, uncertainty, .. }, filter) = (self, &state.filter);
+        let (subtypes, treatments) = (weights.shape.subtypes, weights.treatments);
+        let inputs = self.inputs.row(&state.memory, context, day);
+        let addition = self.addition(state, &inputs)?;
+        let (push, drift) = filter.push_on_course(weights, dynamics, &inputs);
+        let prognosis = dot(&weights.values[weights.layout.direct.clone()], &inputs) + push + addition.prognosis;
+
+        let (mut means, mut apart) = (vec![0.0; subtypes * treatments], Vec::with_capacity(treatments));
+        for treatment in 0..treatments {
+            let slot = filter.tried.iter().position(|&tried| tried == treatment).map(|index| FIRST_TRIED + index);
+            let shared = prognosis + weights.effect(treatment, &inputs) + addition.effect(treatment);
+            let levels = &weights.values[weights.layout.levels.clone()];
+            for (subtype, (response, level)) in
+                weights.values[weights.responses_to(treatment)].iter().zip(levels).enumerate()
+            {
+                let own = |slot: usize| filter.means[slot * subtypes + subtype];
+                means[subtype * treatments + treatment] =
+                    shared + response + level + own(COURSE) + own(LEVEL) + slot.map_or(0.0, own);
+            }
+            let untried = if slot.is_none() { dynamics.own[treatment] } else { 0.0 };
+            apart.push(untried + uncertainty.of_heads(treatment, &weights.shape.modifiers, &inputs));
+        }
+
+        // Course and level move every treatment alike, so they merge into the common shift.
+        let known = || (FIRST_TRIED..).zip(filter.tried.iter().copied()).filter(|&(_, tried)| tried < treatments);
+        let with_common = |slot| filter.covariance[packed(slot, COURSE)] + filter.covariance[packed(slot, LEVEL)];
+        let mut covariance = Vec::with_capacity(filter.covariance.len());
+        covariance
+            .push(with_common(COURSE) + with_common(LEVEL) + uncertainty.of_prognosis(filter.visits == 0, &inputs));
+        for (row, (slot, _)) in known().enumerate() {
+            covariance.push(with_common(slot));
+            covariance.extend(known().take(row + 1).map(|(other, _)| filter.covariance[packed(slot, other)]));
+        }
+        let chances = STEP.with_borrow_mut(|step| {
+            filter.weigh_subtypes(weights, &inputs, step);
+            step.before.clone()
+        });
+        Ok(Gaussians {
+            weights: chances,
+            means,
+            tried: known().map(|(_, tried)| tried).collect(),
+            covariance,
+            apart,
+            probit_noise: weights.yes_no.then_some(dynamics.noise + drift),
+            noise: &self.noise,
+            draws: self.draws,
+        })
+    }
+}
+
+impl Policy for Mixture {
+    type State = State;
+
+    fn start(&self) -> State {
+        let mut filter = Filter::default();
+        filter.restart(&self.weights, &self.dynamics);
+        let hidden = vec![0.0; if self.network.is_some() { network::HIDDEN } else { 0 }];
+        State { memory: self.inputs.start(), filter, hidden }
+    }
+
+    fn observe(&self, state: &mut State, visit: Visit) -> Result<()> {
+        let inputs = self.inputs.row(&state.memory, visit.context, visit.day);
+        let (addition, treatment) =
+            (self.addition(state, &inputs)?, visit.treatment.unwrap_or(self.weights.treatments));
+        self.inputs.remember(&mut state.memory, visit);
+        let offsets = [addition.prognosis, addition.effect(treatment)];
+        let reading = Reading { inputs: &inputs, treatment, reward: state.memory.reward, offsets };
+        STEP.with_borrow_mut(|step| state.filter.update(&self.weights, &self.dynamics, reading, step));
+        state.hidden = addition.hidden;
+        Ok(())
+    }
+
+    fn decide(&self, state: &State, question: &Question) -> Result<Decision> {
+        let posterior = self.posterior(state, question.context, question.day)?;
+        let decision = selection::decide(&posterior, question, &self.inputs)?;
+        Ok(Decision { subtypes: Some(posterior.weights), ..decision })
+    }
+
+    fn choose(&self, state: &State, question: &Question, uniform: f64) -> Result<usize> {
+        selection::choose(&self.posterior(state, question.context, question.day)?, question, uniform)
+    }
+}

@@ -1,0 +1,118 @@
+//! Training from start to end: the shape, the network, the last fit, and what to tell of it.
+
+use super::Structure;
+use super::gradient::Data;
+use super::network::{self, Network};
+use super::search::{self, Search, Trial, clearly_better};
+use super::uncertainty::{Contrasts, Uncertainty};
+use super::weights::{OWN_SPREAD, Weights};
+use crate::error::Result;
+use crate::maths::{Moments, Random, normal_density, normal_quantile, normalise, random};
+use crate::policies::examples::Examples;
+use crate::policies::neural::Layers;
+use crate::policies::regression::{self, Scorer};
+use crate::policies::{Arrays, Effect, Estimate, Findings, Subtype};
+use crate::progress::Progress;
+
+/// With fewer outcomes a network has nothing to learn that it could also prove.
+const OUTCOMES_FOR_A_NETWORK: usize = 1_500;
+
+pub fn train(examples: &Examples, seed: u64, progress: &Progress) -> Result<(Structure, Arrays, Findings)> {
+    let random = &mut random(seed, 0);
+    let mut everyone = examples.shuffled_patients(random)?;
+    let folds = search::folds(examples, &everyone);
+    everyone.sort_unstable();
+    let linear = Search { data: Data { examples, offsets: None }, folds: &folds, everyone: &everyone };
+    let trial = linear.best_trial(random, &progress.part(0.0, 0.55))?;
+
+    let bent = with_network(linear, &trial, random, &progress.part(0.55, 0.8))?;
+    let (search, trial, mut arrays) = match &bent {
+        Some(bent) => (linear.with_network(&bent.offsets), &bent.trial, bent.arrays.clone()),
+        None => (linear, &trial, Arrays::default()),
+    };
+    let fit = search.finish(trial.fits[0].clone(), &progress.part(0.8, 0.98))?;
+    let (weights, shares) = (&fit.weights, search.shares(&fit.weights, &everyone));
+    let mut mix: Vec<f64> = examples.cohort.support().iter().map(|&visits| visits as f64).collect();
+    normalise(&mut mix);
+    let contrasts = Contrasts { weights, covariance: fit.covariance(search.on(&everyone))?, mix };
+    arrays.insert_f64("weights", &[weights.values.len()], &weights.values);
+    Uncertainty::measure(examples, &contrasts, &shares)?.save(weights, &mut arrays);
+
+    let draws = draws(weights);
+    let findings = Findings { draws: Some(draws), ..findings(search, trial, &contrasts, &shares)? };
+    Ok((Structure { shape: weights.shape.clone(), has_network: bent.is_some(), draws }, arrays, findings))
+}
+
+fn draws(_weights: &Weights) -> u32 {
+    8
+}
+
+struct WithNetwork {
+    arrays: Arrays,
+    offsets: Vec<[f64; 2]>,
+    trial: Trial,
+}
+
+/// A network and the shape that suits it, if held-out patients clearly gain by one.
+fn with_network(
+    linear: Search,
+    trial: &Trial,
+    random: &mut Random,
+    progress: &Progress,
+) -> Result<Option<WithNetwork>> {
+    let (examples, fold) = (linear.data.examples, &linear.folds[0]);
+    if examples.outcomes_of(&fold.fitted).count() < OUTCOMES_FOR_A_NETWORK {
+        return Ok(None);
+    }
+    let (arrays, losses) = network::train(examples, &trial.fits[0].weights, fold, random, &progress.part(0.0, 0.4))?;
+    if !clearly_better(&losses, &trial.losses[..losses.len()], 2.5) {
+        return Ok(None);
+    }
+    let mut offsets = vec![[0.0; 2]; examples.rewards.len()];
+    Network::new(&mut Layers::Saved(&arrays), &examples.inputs)?.write_offsets(
+        examples,
+        linear.everyone,
+        &mut offsets,
+    )?;
+    // Subtypes may have stood in for a bend, so the shape is chosen anew.
+    let trial = linear.with_network(&offsets).best_trial(random, &progress.part(0.4, 1.0))?;
+    Ok(Some(WithNetwork { arrays, offsets, trial }))
+}
+
+fn findings(search: Search, trial: &Trial, contrasts: &Contrasts, shares: &[f64]) -> Result<Findings> {
+    let (examples, weights) = (search.data.examples, contrasts.weights);
+    let (mut ours, mut baseline) = (Scorer::default(), Scorer::default());
+    for (fit, fold) in trial.fits.iter().zip(search.folds) {
+        search.on(&fold.held).score(&fit.weights).iter().for_each(|lane| ours.merge(lane));
+        baseline.merge(&regression::score(examples, &fold.fitted, &fold.held)?);
+    }
+    let unit = outcome_unit(search, weights);
+    let effect = |(treatment, (mean, variance)): (&String, (f64, f64))| Effect {
+        treatment: treatment.clone(),
+        estimate: Estimate::new(unit * mean, unit.abs() * variance.sqrt()),
+    };
+    let subtype = |(subtype, &share): (usize, &f64)| Subtype {
+        share,
+        responses: contrasts.of_subtype(subtype).iter().map(|(mean, _)| unit * mean).collect(),
+    };
+    Ok(Findings {
+        held_out: ours.scores(examples, trial.losses.len()),
+        baseline: Some(baseline.scores(examples, trial.losses.len())),
+        effects: examples.cohort.schema.treatments.iter().zip(contrasts.of_effects(shares)).map(effect).collect(),
+        subtypes: shares.iter().enumerate().map(subtype).collect(),
+        own_response_sd: Some(unit.abs() * weights.variance(OWN_SPREAD).sqrt()),
+        ..Findings::default()
+    })
+}
+
+/// The change in outcome for one unit of effect. For a yes or no, that in the chance of a patient at the mean chance.
+fn outcome_unit(search: Search, weights: &Weights) -> f64 {
+    let (examples, dynamics) = (search.data.examples, weights.dynamics());
+    let unit = examples.inputs.outcome(1.0) - examples.inputs.outcome(0.0);
+    if !weights.yes_no {
+        return unit;
+    }
+    let rewards: Moments = examples.outcomes_of(search.everyone).map(|(_, reward)| reward).collect();
+    let slope = 2.0 * normal_density(normal_quantile((0.5 + rewards.mean / 2.0).clamp(0.01, 0.99)));
+    unit * slope / (dynamics.noise + dynamics.first_drift + dynamics.level).sqrt()
+}

@@ -1,0 +1,140 @@
+//! Algorithm 2 of the thesis: sample the encoder's posterior, and take the decoder's best treatment.
+
+use std::collections::VecDeque;
+
+use candle_core::Tensor;
+use serde::{Deserialize, Serialize};
+
+use super::network::{Network, Posterior, Structure, encoder_width, push_encoder_row};
+use crate::error::Result;
+use crate::maths::normal_cdf;
+use crate::policies::checkpoint::damaged;
+use crate::policies::inputs::{Inputs, Memory};
+use crate::policies::neural::{Layers, Packing, matrix, values};
+use crate::policies::{Arrays, Decision, Decoding, Policy, Question, selection};
+use crate::records::{Schema, Visit};
+
+/// Each is a pass through the decoder.
+const SAMPLES: usize = 64;
+/// How many earlier contexts whole-history decoding reads.
+const DECODED_VISITS: usize = 99;
+
+pub struct Thesis {
+    inputs: Inputs,
+    network: Network,
+    /// (samples, K)
+    noise: Vec<f32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct State {
+    memory: Memory,
+    previous_treatment: Option<usize>,
+    hidden: Vec<f32>,
+    /// Kept only for whole-history decoding.
+    contexts: VecDeque<Vec<f32>>,
+}
+
+/// The posterior at one visit, ready to be decoded.
+struct Encoded<'a> {
+    thesis: &'a Thesis,
+    posterior: Posterior,
+    earlier_contexts: &'a VecDeque<Vec<f32>>,
+    context: Vec<f32>,
+}
+
+impl Thesis {
+    pub fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
+        let sizes_are_sound = [structure.width, structure.latent_size].iter().all(|size| (1..=10_000).contains(size));
+        if !(sizes_are_sound && structure.temperature >= 0.01) {
+            return Err(damaged("its structure is impossible"));
+        }
+        let inputs = Inputs::new(schema);
+        let network = Network::new(&mut Layers::Saved(arrays), &inputs, structure)?;
+        let mut noise = selection::noise_table(SAMPLES, structure.latent_size);
+        if structure.discrete {
+            noise.iter_mut().for_each(|noise| *noise = -(-normal_cdf(f64::from(*noise)).ln()).ln() as f32);
+        }
+        Ok(Self { inputs, network, noise })
+    }
+
+    /// The encoder's state after a visit's context, and that context as the decoder reads it.
+    fn read(&self, state: &State, context: &[f64], day: Option<f64>) -> Result<(Tensor, Vec<f32>)> {
+        let (inputs, mut row) = (self.inputs.row(&state.memory, context, day), Vec::new());
+        let before = state.previous_treatment.map(|treatment| (treatment, state.memory.reward));
+        push_encoder_row(&mut row, &inputs, self.inputs.treatments(), before);
+        let (context, hidden) =
+            (row[..inputs.len()].to_vec(), matrix(state.hidden.clone(), self.network.structure.width)?);
+        Ok((self.network.encode(&matrix(row, encoder_width(&self.inputs))?, &hidden, &Packing::new(&[1]))?, context))
+    }
+
+    fn encode<'a>(&'a self, state: &'a State, question: &Question) -> Result<Encoded<'a>> {
+        let (hidden, context) = self.read(state, question.context, question.day)?;
+        Ok(Encoded {
+            thesis: self,
+            posterior: self.network.posterior(&hidden)?,
+            earlier_contexts: &state.contexts,
+            context,
+        })
+    }
+}
+
+impl selection::Posterior for Encoded<'_> {
+    fn sample_count(&self) -> usize {
+        SAMPLES
+    }
+
+    fn draws(&self) -> u32 {
+        1
+    }
+
+    fn samples(&self, numbers: &[usize]) -> Result<Vec<f32>> {
+        let (network, count, width) = (&self.thesis.network, numbers.len(), self.context.len());
+        let size = network.structure.latent_size;
+        let noise =
+            numbers.iter().map(|number| &self.thesis.noise[number * size..][..size]).collect::<Vec<_>>().concat();
+        let latents = self.posterior.sample(&matrix(noise, size)?)?;
+        let steps = self.earlier_contexts.len() + 1;
+        let contexts = self.earlier_contexts.iter().chain([&self.context]).flat_map(|context| context.repeat(count));
+        let contexts = matrix(contexts.collect(), width)?;
+        let (_, states) = network.decode(&latents, &contexts, &Packing { sizes: vec![count; steps] })?;
+        let last = |rows: &Tensor| rows.narrow(0, (steps - 1) * count, count);
+        Ok(values(&network.rewards(&last(&states)?, &last(&contexts)?)?)?)
+    }
+}
+
+impl Policy for Thesis {
+    type State = State;
+
+    fn start(&self) -> State {
+        let hidden = vec![0.0; self.network.structure.width];
+        State { memory: self.inputs.start(), previous_treatment: None, hidden, contexts: VecDeque::new() }
+    }
+
+    fn observe(&self, state: &mut State, visit: Visit) -> Result<()> {
+        let (hidden, context) = self.read(state, visit.context, visit.day)?;
+        state.hidden = values(&hidden)?;
+        state.previous_treatment = Some(visit.treatment.unwrap_or(self.inputs.treatments()));
+        self.inputs.remember(&mut state.memory, visit);
+        if self.network.structure.decoding == Decoding::WholeHistory {
+            state.contexts.push_back(context);
+            state.contexts.drain(..state.contexts.len().saturating_sub(DECODED_VISITS));
+        }
+        Ok(())
+    }
+
+    fn decide(&self, state: &State, question: &Question) -> Result<Decision> {
+        let encoded = self.encode(state, question)?;
+        let numbers = |tensor: &Tensor| values(tensor).map(|values| Some(values.into_iter().map(f64::from).collect()));
+        let (subtypes, latent) = match &encoded.posterior {
+            Posterior::Discrete { log_chances, .. } => (numbers(&log_chances.exp()?)?, None),
+            Posterior::Continuous { mean, .. } => (None, numbers(mean)?),
+        };
+        // The latent's spread follows the KL weight and says nothing of the decoder's error, so it makes no interval.
+        Ok(Decision { intervals: None, subtypes, latent, ..selection::decide(&encoded, question, &self.inputs)? })
+    }
+
+    fn choose(&self, state: &State, question: &Question, uniform: f64) -> Result<usize> {
+        selection::choose(&self.encode(state, question)?, question, uniform)
+    }
+}

@@ -1,0 +1,160 @@
+//! Training as in section 3.2.3: stretches of 2 to 6 visits, a 60/20/20 split, and early stopping.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+
+use super::batch::Batch;
+use super::network::{Network, Structure};
+use crate::error::{Result, require};
+use crate::maths::{Random, random};
+use crate::policies::examples::Examples;
+use crate::policies::neural::{Adam, Layers};
+use crate::policies::{AnyPolicy, Arrays, Findings, HeldOut, Losses, Question, Selection, Training};
+use crate::progress::Progress;
+use crate::records::Schema;
+
+const BATCH: usize = 128;
+const SHORTEST: usize = 2;
+const LONGEST: usize = 6;
+/// A small cohort is passed over until an epoch has this many stretches.
+const LEAST_STRETCHES: usize = 10 * BATCH;
+const PATIENCE: usize = 6;
+
+/// A network with its optimiser.
+pub struct Trainer {
+    network: Network,
+    adam: Adam,
+    kl_weight: f64,
+    lessons: Option<Vec<f32>>,
+}
+
+impl Trainer {
+    pub fn new(examples: &Examples, training: &Training, random: &mut Random) -> Result<Self> {
+        let mut made = Vec::new();
+        let network = Network::new(&mut Layers::Fresh { random, made: &mut made }, &examples.inputs, training.into())?;
+        let rate = 1e-3 * (300.0 / network.structure.width as f32).sqrt().min(4.0);
+        Ok(Self {
+            network,
+            adam: Adam::new(made, rate, 0.01),
+            kl_weight: training.kl_weight.unwrap_or(0.1),
+            lessons: None,
+        })
+    }
+
+    /// One step of descent on these stretches of visits. Returns their summed squared error.
+    pub fn step(&mut self, examples: &Examples, stretches: Vec<Range<usize>>, random: &mut Random) -> Result<f64> {
+        let batch = Batch::new(examples, stretches)?;
+        let (error, divergence) = batch.losses(&self.network, self.lessons.as_deref(), random)?;
+        self.adam.minimise(&((&error + (divergence * self.kl_weight)?)? / batch.rows() as f64)?)?;
+        Ok(error.to_scalar::<f32>()?.into())
+    }
+
+    /// The squared error a visit, and the whole loss, on the same stretches and noise every time.
+    fn judge(&self, examples: &Examples, patients: &[usize]) -> Result<(f64, f64)> {
+        let stretches = stretches(examples, patients, &mut random(0, 1));
+        let sums = stretches.par_chunks(BATCH).enumerate().map(|(index, chunk)| {
+            let random = &mut random(1, index as u64);
+            let (error, divergence) =
+                Batch::new(examples, chunk.to_vec())?.losses(&self.network, self.lessons.as_deref(), random)?;
+            Ok([error.to_scalar::<f32>()?, divergence.to_scalar()?].map(f64::from))
+        });
+        let sums: Vec<[f64; 2]> = sums.collect::<Result<_>>()?;
+        let [error, divergence] =
+            [0, 1].map(|part| sums.iter().map(|sums| sums[part]).sum::<f64>() / visits_in(&stretches));
+        Ok((error, error + self.kl_weight * divergence))
+    }
+}
+
+fn visits_in(stretches: &[Range<usize>]) -> f64 {
+    stretches.iter().map(Range::len).sum::<usize>() as f64
+}
+
+/// An epoch's stretches. A history longer than the longest gives several, from anywhere in it.
+fn stretches(examples: &Examples, patients: &[usize], random: &mut Random) -> Vec<Range<usize>> {
+    let mut stretches = Vec::new();
+    while stretches.len() < LEAST_STRETCHES {
+        for visits in patients.iter().map(|&patient| examples.visits(patient)) {
+            for _ in 0..visits.len().div_ceil(LONGEST) {
+                let length = random.random_range(SHORTEST..=LONGEST).min(visits.len());
+                let start = visits.start + random.random_range(0..=visits.len().saturating_sub(LONGEST));
+                stretches.push(start..start + length);
+            }
+        }
+    }
+    stretches.shuffle(random);
+    stretches
+}
+
+/// The teacher's expected reward for every treatment at every visit.
+fn lessons(examples: &Examples, (schema, teacher): (&Schema, &dyn AnyPolicy), progress: &Progress) -> Result<Vec<f32>> {
+    let (cohort, allowed) = (examples.cohort, vec![true; schema.treatments.len()]);
+    require!(*schema == cohort.schema, "schema_mismatch", "the `teacher` must have been trained on the same data");
+    let teach = |patient| {
+        progress.check()?;
+        let (mut belief, mut lessons) = (teacher.new_belief(), Vec::new());
+        for visit in cohort.history(patient) {
+            let question = Question {
+                context: visit.context,
+                day: visit.day,
+                allowed: &allowed,
+                selection: Selection::Greedy,
+                draws: None,
+            };
+            lessons.extend(belief.decide(&question)?.merits.iter().map(|&merit| merit as f32));
+            belief.observe(visit)?;
+        }
+        Ok(lessons)
+    };
+    Ok((0..cohort.patient_count()).into_par_iter().map(teach).collect::<Result<Vec<_>>>()?.concat())
+}
+
+pub fn train(
+    examples: &Examples,
+    training: &Training,
+    teacher: Option<(&Schema, &dyn AnyPolicy)>,
+    progress: &Progress,
+) -> Result<(Structure, Arrays, Findings)> {
+    let random = &mut random(training.seed, 0);
+    let patients = examples.shuffled_patients(random)?;
+    let (test, rest) = patients.split_at(patients.len() / 5);
+    let (validation, fitted) = rest.split_at(test.len());
+    let mut trainer = Trainer::new(examples, training, random)?;
+    trainer.lessons = teacher.map(|teacher| lessons(examples, teacher, progress)).transpose()?;
+
+    let (epochs, mut losses) = (training.max_epochs.unwrap_or(60), Vec::new());
+    let (mut best, mut best_loss, mut stale) = (trainer.adam.snapshot()?, f64::INFINITY, 0);
+    for epoch in 0..epochs {
+        let (stretches, mut error) = (stretches(examples, fitted, random), 0.0);
+        for (index, chunk) in stretches.chunks(BATCH).enumerate() {
+            progress.step(epoch, epochs).reach((index * BATCH) as f64 / stretches.len() as f64)?;
+            error += trainer.step(examples, chunk.to_vec(), random)?;
+        }
+        let (validation_error, loss) = trainer.judge(examples, validation)?;
+        require!(loss.is_finite(), "training_failed", "the loss left the range of numbers in epoch {}", epoch + 1);
+        losses.push(Losses { training: error / visits_in(&stretches), validation: validation_error });
+        stale = if loss < 0.998 * best_loss { 0 } else { stale + 1 };
+        if loss < best_loss {
+            (best, best_loss) = (trainer.adam.snapshot()?, loss);
+        }
+        // The heads settle only as the steps shrink: on a plateau, and in the last quarter of the epochs.
+        if stale == PATIENCE {
+            break;
+        } else if stale >= 2 {
+            trainer.adam.rate *= 0.5;
+        } else if 4 * epoch >= 3 * epochs {
+            trainer.adam.rate *= 0.05_f32.powf(4.0 / epochs as f32);
+        }
+    }
+    let structure = trainer.network.structure;
+    trainer.network = Network::new(&mut Layers::Saved(&best), &examples.inputs, structure)?;
+    let held_out = HeldOut {
+        patients: test.len(),
+        reconstruction_loss: Some(trainer.judge(examples, test)?.0),
+        ..HeldOut::default()
+    };
+    best.halved = true;
+    Ok((structure, best, Findings { held_out, losses, draws: Some(1), ..Findings::default() }))
+}

@@ -1,0 +1,102 @@
+//! What a user may say about training. The job's body and the CLI's flags are both this.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::error::{Result, require};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum Method {
+    #[default]
+    SeqGsm,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Latent {
+    /// Subtypes and each patient's own departure from them, updated in closed form.
+    #[default]
+    Mixture,
+    /// The thesis's Gumbel-softmax latent.
+    Discrete,
+    /// The thesis's Gaussian latent.
+    Continuous,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum Decoding {
+    /// One step of the decoder, on the present context.
+    #[default]
+    OneStep,
+    /// The decoder runs over the contexts of the last hundred visits.
+    WholeHistory,
+    /// Outcomes from the latent alone, with no context and no recurrence.
+    Simple,
+}
+
+/// Every setting but the seed is left out in ordinary use.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
+#[serde(default)]
+pub struct Training {
+    #[arg(long, value_enum, default_value_t)]
+    pub method: Method,
+    #[arg(long, value_enum, default_value_t)]
+    pub latent: Latent,
+    /// The same data, settings and seed give the same checkpoint.
+    #[arg(long, default_value_t)]
+    pub seed: u64,
+    /// K, for a discrete or continuous latent. Default 100.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latent_size: Option<usize>,
+    /// The width of their layers. Default 300.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub width: Option<usize>,
+    /// Of the Gumbel-softmax. Default 0.5.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<f64>,
+    /// The weight of the KL term in their loss. Default 0.1.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kl_weight: Option<f64>,
+    /// How they decode. Default one_step.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decoding: Option<Decoding>,
+    /// Their most passes over the data, unless early stopping comes first. Default 60.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_epochs: Option<usize>,
+}
+
+impl Training {
+    pub fn is_thesis(&self) -> bool {
+        self.method == Method::SeqGsm && self.latent != Latent::Mixture
+    }
+
+    /// Refuses a setting that is out of range, or that the method would ignore.
+    pub fn check(&self) -> Result<()> {
+        let count = |count: Option<usize>| count.map(|count| count as f64);
+        let discrete = self.is_thesis() && self.latent == Latent::Discrete;
+        let settings = [
+            ("latent_size", count(self.latent_size), 1.0, 4000.0, self.is_thesis()),
+            ("width", count(self.width), 1.0, 1000.0, self.is_thesis()),
+            ("temperature", self.temperature, 0.05, 10.0, discrete),
+            ("kl_weight", self.kl_weight, 0.0, 100.0, self.is_thesis()),
+            ("max_epochs", count(self.max_epochs), 1.0, 1000.0, self.is_thesis()),
+            ("decoding", self.decoding.map(|_| 0.0), 0.0, 0.0, self.is_thesis()),
+        ];
+        for (name, value, least, most, applies) in settings {
+            let Some(value) = value else { continue };
+            require!(applies, "invalid_setting", "`{name}` does not apply to this method and latent");
+            require!((least..=most).contains(&value), "invalid_setting", "`{name}` must be from {least} to {most}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,157 @@
+//! Many patients' visits, held by column.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{FeatureKind, OutcomeKind, Schema, Summary};
+use crate::error::{Error, Result};
+use crate::maths::normalise;
+
+/// One step of a history, in a schema's terms.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Visit<'a> {
+    /// One value a feature: a number, a category's index, or NaN where it is missing.
+    pub context: &'a [f64],
+    /// Days since any fixed moment.
+    pub day: Option<f64>,
+    /// `None` for a treatment that the schema does not know.
+    pub treatment: Option<usize>,
+    pub outcome: Option<f64>,
+}
+
+/// Histories without identifiers: a cohort cannot say who a patient is.
+#[derive(Debug, Clone)]
+pub struct Cohort {
+    pub schema: Schema,
+    /// Whether a simulator made these patients up.
+    pub synthetic: bool,
+    columns: Columns,
+}
+
+/// Missing numbers are NaN. This is also the stored form, so a change needs a migration.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Columns {
+    /// One past each patient's last row.
+    ends: Vec<usize>,
+    /// (visits, features)
+    contexts: Vec<f64>,
+    days: Vec<f64>,
+    treatments: Vec<Option<u16>>,
+    outcomes: Vec<f64>,
+    propensities: Vec<f64>,
+}
+
+fn known(value: f64) -> Option<f64> {
+    (!value.is_nan()).then_some(value)
+}
+
+impl Cohort {
+    pub fn new(schema: Schema, synthetic: bool) -> Self {
+        Self { schema, synthetic, columns: Columns::default() }
+    }
+
+    /// Adds a visit to the current patient, with the chance that its treatment had of being given.
+    pub fn push(&mut self, visit: Visit, propensity: Option<f64>) {
+        let columns = &mut self.columns;
+        columns.contexts.extend(visit.context);
+        columns.days.push(visit.day.unwrap_or(f64::NAN));
+        columns.treatments.push(visit.treatment.map(|treatment| treatment as u16));
+        columns.outcomes.push(visit.outcome.unwrap_or(f64::NAN));
+        columns.propensities.push(propensity.unwrap_or(f64::NAN));
+    }
+
+    /// Closes the current patient's history, if it has any visit.
+    pub fn end_patient(&mut self) {
+        if self.visit_count() > self.columns.ends.last().copied().unwrap_or(0) {
+            self.columns.ends.push(self.visit_count());
+        }
+    }
+
+    pub fn patient_count(&self) -> usize {
+        self.columns.ends.len()
+    }
+
+    pub fn visit_count(&self) -> usize {
+        self.columns.outcomes.len()
+    }
+
+    pub fn rows(&self, patient: usize) -> Range<usize> {
+        patient.checked_sub(1).map_or(0, |before| self.columns.ends[before])..self.columns.ends[patient]
+    }
+
+    pub fn visit(&self, row: usize) -> Visit<'_> {
+        let (columns, features) = (&self.columns, self.schema.features.len());
+        Visit {
+            context: &columns.contexts[row * features..][..features],
+            day: known(columns.days[row]),
+            treatment: columns.treatments[row].map(usize::from),
+            outcome: known(columns.outcomes[row]),
+        }
+    }
+
+    pub fn propensity(&self, row: usize) -> Option<f64> {
+        known(self.columns.propensities[row])
+    }
+
+    pub fn history(&self, patient: usize) -> impl Iterator<Item = Visit<'_>> + Clone {
+        self.rows(patient).map(|row| self.visit(row))
+    }
+
+    pub fn visits(&self) -> impl Iterator<Item = Visit<'_>> + Clone {
+        (0..self.visit_count()).map(|row| self.visit(row))
+    }
+
+    /// Each visit with the same patient's next one.
+    pub fn steps(&self) -> impl Iterator<Item = (Visit<'_>, Visit<'_>)> {
+        (0..self.patient_count()).flat_map(|patient| self.history(patient).zip(self.history(patient).skip(1)))
+    }
+
+    /// For each treatment, its visits that have an outcome.
+    pub fn support(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.schema.treatments.len()];
+        self.visits().filter_map(|visit| visit.outcome.and(visit.treatment)).for_each(|given| counts[given] += 1);
+        counts
+    }
+
+    /// Fills in the schema's ranges and shares from the visits.
+    pub fn summarised(mut self) -> Self {
+        let gaps: Vec<f64> = self.steps().filter_map(|(a, b)| Some((b.day? - a.day?).max(0.0).ln_1p())).collect();
+        self.schema.log_gap = Some(Summary::of(gaps.into_iter())).filter(|gaps| gaps.max - gaps.min > 0.2);
+        let (columns, width) = (&self.columns, self.schema.features.len());
+        self.schema.features.par_iter_mut().enumerate().for_each(|(index, feature)| {
+            let values = columns.contexts.iter().copied().skip(index).step_by(width);
+            let missing = values.clone().filter(|value| value.is_nan()).count();
+            feature.missing = missing as f64 / columns.outcomes.len().max(1) as f64;
+            match &mut feature.kind {
+                FeatureKind::Number(summary) => *summary = Summary::of(values),
+                FeatureKind::Category { shares, .. } if missing < columns.outcomes.len() => {
+                    shares.fill(0.0);
+                    values.filter_map(known).for_each(|value| shares[value as usize] += 1.0);
+                    normalise(shares);
+                }
+                FeatureKind::Category { .. } => {}
+            }
+        });
+        if let OutcomeKind::Number(summary) = &mut self.schema.outcome.kind {
+            *summary = Summary::of(columns.outcomes.iter().copied());
+        }
+        self
+    }
+
+    /// The visits in their stored form. The schema is kept apart from them.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_stdvec(&self.columns).expect("numbers always serialise")
+    }
+
+    pub fn from_bytes(schema: Schema, bytes: &[u8]) -> Result<Self> {
+        Ok(Self { schema, synthetic: false, columns: postcard::from_bytes(bytes).map_err(Error::internal)? })
+    }
+
+    /// Tells whether two cohorts hold the same visits.
+    pub fn hash(&self) -> String {
+        Sha256::digest(self.to_bytes()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    }
+}

@@ -1,0 +1,14 @@
+//! What was recorded about patients: schemas, visits, cohorts, and reading them from a table.
+
+mod cohort;
+mod named;
+mod schema;
+mod summary;
+pub mod table;
+mod translation;
+
+pub use cohort::{Cohort, Visit};
+pub use named::{Context, Warning, check_name};
+pub use schema::{Feature, FeatureKind, Goal, OTHER_TREATMENT, Outcome, OutcomeKind, Schema};
+pub use summary::Summary;
+pub use translation::Translation;

@@ -1,0 +1,214 @@
+//! From the names and JSON values that callers send to a schema's indices and numbers.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::table::fold;
+use super::{Feature, FeatureKind, OTHER_TREATMENT, OutcomeKind, Schema, Summary};
+use crate::error::{Error, Result, listed, quoted, require};
+use crate::limits;
+use crate::maths::argmax;
+
+/// What is known about a patient before choosing, by feature name.
+pub type Context = BTreeMap<String, Value>;
+
+/// Something that was accepted, and that a person should know about.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Warning {
+    pub code: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feature: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+impl Warning {
+    pub fn new(code: &str, detail: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), feature: None, detail: Some(detail.into()) }
+    }
+
+    fn about(code: &str, feature: &Feature) -> Self {
+        Self { code: code.to_owned(), feature: Some(feature.name.clone()), detail: None }
+    }
+}
+
+pub fn check_name(what: &str, name: &str) -> Result<()> {
+    let most = limits::NAME_CHARS;
+    require!(!name.trim().is_empty(), "invalid_name", "{what} has an empty name");
+    require!(name.chars().nth(most).is_none(), "invalid_name", "{what} is longer than {most} characters");
+    require!(!name.contains(char::is_control), "invalid_name", "{what} holds a control character: {}", quoted(name));
+    Ok(())
+}
+
+/// Finds a name as it is written or, failing that, whatever its letter case and spacing.
+pub(super) fn position<'a>(mut names: impl Iterator<Item = &'a String> + Clone, name: &str) -> Option<usize> {
+    names.clone().position(|known| known == name).or_else(|| {
+        let name = fold(name);
+        names.position(|known| fold(known) == name)
+    })
+}
+
+impl Feature {
+    /// The number that stands for a value, or `None` where this feature cannot read it.
+    fn encode(&self, value: &Value) -> Option<f64> {
+        match (&self.kind, value) {
+            (FeatureKind::Number(_), value) => value.as_f64(),
+            (FeatureKind::Category { values, .. }, Value::String(text)) => {
+                position(values.iter(), text).map(|i| i as f64)
+            }
+            // Codes such as 1 or true are categories too, and JSON writers leave them unquoted.
+            (FeatureKind::Category { values, .. }, Value::Number(code)) => {
+                values.iter().position(|known| known.parse().ok() == code.as_f64()).map(|i| i as f64)
+            }
+            (FeatureKind::Category { values, .. }, Value::Bool(flag)) => {
+                values.iter().position(|known| super::table::yes_or_no(known) == Some(*flag)).map(|i| i as f64)
+            }
+            (FeatureKind::Category { .. }, _) => None,
+        }
+    }
+
+    fn check(&self, value: &Value, confirmed: &[String]) -> Result<()> {
+        let field = || format!("context.{}", self.name);
+        match (&self.kind, value) {
+            (_, Value::Null) => Ok(()),
+            (FeatureKind::Number(summary), value) => {
+                check_number(&field, &self.name, value, summary, confirmed).map(drop)
+            }
+            (FeatureKind::Category { .. }, Value::String(text)) if text.is_empty() => Ok(()),
+            (FeatureKind::Category { .. }, Value::String(text)) => check_name(&field(), text),
+            (FeatureKind::Category { values, .. }, value) => {
+                let has_codes = value.is_number() && values.iter().any(|known| known.parse::<f64>().is_ok());
+                require!(
+                    has_codes || self.encode(value).is_some(),
+                    "wrong_type",
+                    "{} must be a string, such as {}",
+                    field(),
+                    listed(values)
+                );
+                Ok(())
+            }
+        }
+    }
+}
+
+fn check_number(
+    field: &dyn Fn() -> String,
+    name: &str,
+    value: &Value,
+    training: &Summary,
+    confirmed: &[String],
+) -> Result<f64> {
+    let number = value.as_f64().ok_or_else(|| Error::invalid("wrong_type", format!("{} must be a number", field())))?;
+    require!(number.abs() <= limits::MAGNITUDE, "out_of_range", "{} is beyond ±{:e}", field(), limits::MAGNITUDE);
+    require!(
+        !training.is_far(number) || confirmed.iter().any(|confirmed| confirmed == name),
+        "far_value",
+        "{} is {number}, far outside the {} to {} seen in training; if it is right, list {} in \"confirmed\"",
+        field(),
+        training.min,
+        training.max,
+        quoted(name)
+    );
+    Ok(number)
+}
+
+impl Schema {
+    /// Refuses an unknown feature, a wrong type, and a far value that is not `confirmed`.
+    pub fn check_context(&self, context: &Context, confirmed: &[String]) -> Result<()> {
+        context.iter().try_for_each(|(name, value)| {
+            let feature = self.features.iter().find(|feature| feature.name == *name).ok_or_else(|| {
+                let known = listed(self.feature_names());
+                Error::invalid("unknown_feature", format!("context has no feature {}; it has {known}", quoted(name)))
+            })?;
+            feature.check(value, confirmed)
+        })
+    }
+
+    /// Whatever the schema cannot read counts as missing: a stored visit may predate a change of model.
+    pub fn encode_context(&self, context: &Context) -> Vec<f64> {
+        let value = |feature: &Feature| feature.encode(context.get(&feature.name)?);
+        self.features.iter().map(|feature| value(feature).unwrap_or(f64::NAN)).collect()
+    }
+
+    /// A warning for each feature that `encode_context` left missing.
+    pub fn context_warnings(&self, context: &Context, encoded: &[f64]) -> Vec<Warning> {
+        let unread = self.features.iter().zip(encoded).filter(|(_, value)| value.is_nan());
+        unread
+            .map(|(feature, _)| match context.get(&feature.name) {
+                Some(value) if !value.is_null() && value != "" => Warning::about("unknown_category", feature),
+                _ => Warning::about("missing_feature", feature),
+            })
+            .collect()
+    }
+
+    /// The inverse of `encode_context`.
+    pub fn name_context(&self, encoded: &[f64]) -> Context {
+        let known = self.features.iter().zip(encoded).filter(|(_, value)| !value.is_nan());
+        known
+            .map(|(feature, &value)| match &feature.kind {
+                FeatureKind::Number(_) => (feature.name.clone(), value.into()),
+                FeatureKind::Category { values, .. } => (feature.name.clone(), values[value as usize].clone().into()),
+            })
+            .collect()
+    }
+
+    /// Each feature's median or commonest value.
+    pub fn typical_context(&self) -> Vec<f64> {
+        let typical = |feature: &Feature| match &feature.kind {
+            FeatureKind::Number(summary) => summary.median,
+            FeatureKind::Category { shares, .. } => argmax(shares.iter().copied()) as f64,
+        };
+        self.features.iter().map(typical).collect()
+    }
+
+    pub fn find_treatment(&self, name: &str) -> Option<usize> {
+        position(self.treatments.iter(), name)
+    }
+
+    /// The index of the treatment that `field` names.
+    pub fn treatment(&self, field: &str, name: &str) -> Result<usize> {
+        self.find_treatment(name).ok_or_else(|| {
+            let detail =
+                format!("{field}: there is no treatment {}; there are {}", quoted(name), listed(&self.treatments));
+            Error::invalid("unknown_treatment", detail)
+        })
+    }
+
+    /// The schema's spelling of a treatment that was given, which may be `other`.
+    pub fn given_treatment(&self, name: &str) -> Result<String> {
+        match self.treatment("treatment", name) {
+            Ok(index) => Ok(self.treatments[index].clone()),
+            Err(_) if name == OTHER_TREATMENT => Ok(name.to_owned()),
+            Err(error) => Err(Error { detail: format!("{error}, and \"{OTHER_TREATMENT}\" for any other"), ..error }),
+        }
+    }
+
+    /// An outcome as a number: itself, or 1 for yes and 0 for no.
+    pub fn read_outcome(&self, value: &Value, confirmed: &[String]) -> Result<f64> {
+        match &self.outcome.kind {
+            OutcomeKind::Number(summary) => {
+                check_number(&|| "outcome".to_owned(), "outcome", value, summary, confirmed)
+            }
+            OutcomeKind::YesNo { yes, no } => {
+                let labelled = |number: f64| [no, yes].iter().position(|label| label.parse() == Ok(number));
+                let has_numbers_for_labels = yes.parse::<f64>().is_ok() && no.parse::<f64>().is_ok();
+                let counted = match (value, value.as_f64()) {
+                    (Value::Bool(flag), _) => Some(usize::from(*flag)),
+                    (Value::String(label), _) => position([no, yes].into_iter(), label),
+                    (_, Some(number)) if has_numbers_for_labels => labelled(number),
+                    (_, number) => [Some(0.0), Some(1.0)].iter().position(|count| *count == number),
+                };
+                let detail = || format!("outcome must be true or {}, or else false or {}", quoted(yes), quoted(no));
+                counted.map(|count| count as f64).ok_or_else(|| Error::invalid("wrong_type", detail()))
+            }
+        }
+    }
+
+    /// The inverse of `read_outcome`.
+    pub fn show_outcome(&self, outcome: f64) -> Value {
+        if self.outcome.is_yes_no() { Value::Bool(outcome == 1.0) } else { outcome.into() }
+    }
+}

@@ -1,0 +1,97 @@
+//! Where a numeric column's values lay in training.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::limits;
+use crate::maths::{Moments, quantile};
+
+/// The range is rounded outwards and the median to three digits, so that none is one patient's own measurement.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Summary {
+    pub min: f64,
+    pub max: f64,
+    pub median: f64,
+    pub mean: f64,
+    /// The standard deviation, or 1 for a constant.
+    pub sd: f64,
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        Self { min: 0.0, max: 0.0, median: 0.0, mean: 0.0, sd: 1.0 }
+    }
+}
+
+impl Summary {
+    /// Summarises the values that are not NaN.
+    pub fn of(values: impl Iterator<Item = f64>) -> Self {
+        let mut values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
+        if values.is_empty() {
+            return Self::default();
+        }
+        let in_order = values.clone();
+        let [min, low, median, high, max] = [0.0, 0.02, 0.5, 0.98, 1.0].map(|share| quantile(&mut values, share));
+        // One wild value must not set the scale for all the others.
+        let reach = if high > low { 2.0 * (high - low) } else { f64::INFINITY };
+        let moments: Moments = in_order.iter().map(|value| value.clamp(low - reach, high + reach)).collect();
+        let span = if max > min { max - min } else { max.abs() };
+        Self {
+            min: round_within(span, min, f64::floor),
+            max: round_within(span, max, f64::ceil),
+            median: round_within(span.min(median.abs()), median, f64::round),
+            mean: moments.mean,
+            sd: if moments.sd() > 1e-12 * moments.mean.abs().max(1e-18) { moments.sd() } else { 1.0 },
+        }
+    }
+
+    pub fn standardise(&self, value: f64) -> f64 {
+        (value - self.mean) / self.sd
+    }
+
+    /// Whether a value is more likely a slip of the keyboard than a patient: further outside the range than the
+    /// range is wide. A long upper tail, as many lab values have, gets four times that room.
+    pub fn is_far(&self, value: f64) -> bool {
+        let span = if self.max > self.min { self.max - self.min } else { self.max.abs().max(1.0) };
+        let long_tail = self.max - self.median > 3.0 * (self.median - self.min);
+        value < self.min - span || value > self.max + if long_tail { 4.0 * span } else { span }
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        let bounded = |value: &f64| value.abs() <= 10.0 * limits::MAGNITUDE;
+        [self.min, self.max, self.median, self.mean, self.sd].iter().all(bounded)
+            && self.sd > 1e-31
+            && self.min <= self.max
+    }
+}
+
+/// Rounds at the third significant digit of `span`.
+fn round_within(span: f64, value: f64, round: fn(f64) -> f64) -> f64 {
+    if span < 1e-30 {
+        return value;
+    }
+    let digits = 2 - span.log10().floor() as i32;
+    let power = 10_f64.powi(digits.abs());
+    if digits >= 0 { round(value * power) / power } else { round(value / power) * power }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::maths::{normal, random};
+
+    #[test]
+    fn a_slipped_digit_is_far_and_a_long_tail_is_not() {
+        let random = &mut random(1, 0);
+        let score = Summary::of((0..500).map(|_| 24.0 + 9.0 * normal(random)));
+        assert!(score.is_far(240.0) && !score.is_far(70.0));
+        let lab = Summary::of((0..500).map(|_| (3.0 + normal(random)).exp()));
+        assert!((0..2000).all(|_| !lab.is_far((3.0 + normal(random)).exp())));
+    }
+
+    #[test]
+    fn one_wild_value_does_not_set_the_scale() {
+        let summary = Summary::of((0..200).map(|i| f64::from(i % 10)).chain([99_999.0]));
+        assert!(summary.sd < 4.0 && summary.max >= 99_999.0);
+    }
+}

@@ -1,0 +1,221 @@
+//! From named columns to a cohort: each patient's rows, in order.
+
+use rayon::prelude::*;
+
+use super::column::Column;
+use super::file::read_cells;
+use super::labels::Labels;
+use super::meaning::split_list;
+use super::values::Reader;
+use super::{Format, Meaning, OutcomeAt, fold};
+use crate::error::{Error, Result, quoted, require};
+use crate::limits;
+use crate::records::{Cohort, Feature, OutcomeKind, Schema, Visit, Warning};
+
+#[derive(Debug)]
+pub struct Reading {
+    pub cohort: Cohort,
+    pub warnings: Vec<Warning>,
+}
+
+/// The table's columns by role.
+struct Roles {
+    patient: Vec<Column>,
+    time: Vec<Column>,
+    treatment: Vec<Column>,
+    propensity: Option<Column>,
+    outcome: Column,
+    features: Vec<Column>,
+}
+
+pub fn read(bytes: &[u8], meaning: &Meaning, format: &Format) -> Result<Reading> {
+    let (roles, reader) = Roles::read(bytes, meaning, format)?;
+    let (order, values) = rayon::join(
+        || Order::of(&roles, &reader),
+        || -> Result<_> {
+            let features: Vec<_> = roles.features.par_iter().map(|column| reader.feature(column)).collect();
+            Ok((reader.outcome(&roles.outcome)?, features.into_iter().collect::<Result<Vec<_>>>()?))
+        },
+    );
+    let (order, ((outcome, outcomes), features)) = (order?, values?);
+    let (mut features, mut contexts): (Vec<Feature>, Vec<Vec<f64>>) = features.into_iter().unzip();
+    let treatments = roles.treatment.iter().map(Labels::read).reduce(Labels::joined).expect("one is required");
+    let propensities = roles.propensity.as_ref().map(|column| reader.propensities(column)).transpose()?;
+
+    let measured_before = meaning.outcome_at == Some(OutcomeAt::NextVisit);
+    if measured_before {
+        features.push(match &outcome.kind {
+            OutcomeKind::Number(_) => Feature::number(&outcome.name),
+            OutcomeKind::YesNo { yes, no } => Feature::category(&outcome.name, [no, yes]),
+        });
+        contexts.push(outcomes.clone());
+    }
+    let schema = Schema { treatments: treatments.values, outcome, features, log_gap: None };
+    schema.check()?;
+
+    let (mut cohort, mut context) = (Cohort::new(schema, false), Vec::new());
+    for history in order.rows.chunk_by(|&a, &b| order.patients[a] == order.patients[b]) {
+        let (visits, line, most) = (history.len(), reader.lines[history[0]], limits::HISTORY_VISITS);
+        require!(
+            visits <= most,
+            "history_too_long",
+            "the patient of row {line} has {visits} visits; the limit is {most}"
+        );
+        for (index, &row) in history.iter().enumerate() {
+            context.clear();
+            context.extend(contexts.iter().map(|column| column[row]));
+            let outcome_row = if measured_before { history.get(index + 1) } else { Some(&row) };
+            let visit = Visit {
+                context: &context,
+                day: order.days.as_ref().map(|days| days[row]),
+                treatment: treatments.rows[row].map(|treatment| treatment as usize),
+                outcome: outcome_row.map(|&row| outcomes[row]).filter(|outcome| !outcome.is_nan()),
+            };
+            cohort.push(visit, propensities.as_ref().map(|propensities| propensities[row]));
+        }
+        cohort.end_patient();
+    }
+    let cohort = cohort.summarised();
+    require!(
+        cohort.support().iter().any(|&visits| visits > 0),
+        "no_outcomes",
+        "no visit has both a treatment and an outcome"
+    );
+    let warnings = warnings(&cohort, &roles);
+    Ok(Reading { cohort, warnings })
+}
+
+impl Roles {
+    fn read<'a>(bytes: &[u8], meaning: &'a Meaning, format: &'a Format) -> Result<(Self, Reader<'a>)> {
+        let (treatment, (outcome, _)) = (meaning.treatment_names()?, meaning.outcome_and_goal()?);
+        let mut features = meaning.feature_names()?;
+        if meaning.outcome_at == Some(OutcomeAt::NextVisit) {
+            // It joins the context in any case.
+            features.retain(|name| fold(name) != fold(outcome));
+        }
+        let most = limits::FEATURES;
+        require!(
+            features.len() <= most,
+            "too_many_features",
+            "there are {} features; the limit is {most}",
+            features.len()
+        );
+        for name in &features {
+            let after_choosing =
+                treatment.iter().map(String::as_str).chain([outcome]).any(|role| fold(role) == fold(name));
+            require!(
+                !after_choosing,
+                "leaking_feature",
+                "{} is the treatment or outcome, so it cannot be a feature",
+                quoted(name)
+            );
+        }
+        let keys = meaning.patient.iter().chain(&meaning.time).chain(treatment).chain(&meaning.propensity);
+        let names: Vec<&str> = keys.map(String::as_str).chain([outcome]).chain(features.iter().copied()).collect();
+        let cells = read_cells(bytes, &names, format)?;
+        let reader = Reader::new(meaning, format, &cells);
+        let mut columns = cells.columns.into_iter();
+        let mut roles = Self {
+            patient: columns.by_ref().take(meaning.patient.len()).collect(),
+            time: columns.by_ref().take(meaning.time.len()).collect(),
+            treatment: columns.by_ref().take(treatment.len()).collect(),
+            propensity: meaning.propensity.as_ref().and_then(|_| columns.next()),
+            outcome: columns.next().expect("the outcome was asked for"),
+            features: columns.collect(),
+        };
+        roles.apply(meaning)?;
+        Ok((roles, reader))
+    }
+
+    /// Hands out the codes for missing values, and checks that `categorical` names features.
+    fn apply(&mut self, meaning: &Meaning) -> Result<()> {
+        let unknown = |parameter: &str, name: &str| {
+            Error::invalid("unknown_column", format!("`{parameter}` names {}, which is not a feature", quoted(name)))
+        };
+        let is_feature = |name: &str| self.features.iter().any(|column| column.is_named(name));
+        let lists = meaning.categorical.iter().filter(|list| !is_feature(list));
+        if let Some(name) = lists.flat_map(|list| split_list(list)).find(|name| !is_feature(name)) {
+            return Err(unknown("categorical", name));
+        }
+        for entry in meaning.missing.iter().flat_map(|list| split_list(list)) {
+            let mut columns = self.features.iter_mut().chain([&mut self.outcome]);
+            match entry.rsplit_once(':') {
+                Some((name, code)) => {
+                    let column = columns.find(|column| column.is_named(name));
+                    column.ok_or_else(|| unknown("missing", name))?.count_as_missing(code.trim());
+                }
+                None => columns.for_each(|column| column.count_as_missing(entry)),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The rows sorted by patient and time.
+struct Order {
+    rows: Vec<usize>,
+    patients: Vec<u32>,
+    days: Option<Vec<f64>>,
+}
+
+impl Order {
+    fn of(roles: &Roles, reader: &Reader) -> Result<Self> {
+        let lines = &reader.lines;
+        for column in roles.patient.iter().chain(&roles.time) {
+            if let Some(row) = column.cells().position(|cell| cell.is_none()) {
+                return Err(column.fault(
+                    "missing_key",
+                    lines,
+                    row,
+                    "is empty, and every row needs its patient and time",
+                ));
+            }
+        }
+        let patients: Vec<u32> = match roles.patient.iter().map(Labels::read).reduce(Labels::joined) {
+            Some(labels) => labels.rows.into_iter().flatten().collect(),
+            None => (0..lines.len() as u32).collect(),
+        };
+        let times = roles.time.iter().map(|column| reader.time(column)).collect::<Result<Vec<_>>>()?;
+        let compare = |&a: &usize, &b: &usize| {
+            let by_patient = patients[a].cmp(&patients[b]);
+            times.iter().fold(by_patient, |order, time| order.then_with(|| time.values[a].total_cmp(&time.values[b])))
+        };
+        let mut rows: Vec<usize> = (0..lines.len()).collect();
+        rows.par_sort_by(compare);
+        if let Some(pair) = rows.windows(2).find(|pair| !times.is_empty() && compare(&pair[0], &pair[1]).is_eq()) {
+            let (first, second) = (lines[pair[0]], lines[pair[1]]);
+            let detail =
+                format!("rows {first} and {second} have the same patient and time; remove one, or repeat `time`");
+            return Err(Error::invalid("duplicate_visit", detail));
+        }
+        let days = times.first().and_then(|time| Some((time.days_a_unit?, &time.values)));
+        let days = days.map(|(unit, values)| values.iter().map(|value| value * unit).collect());
+        Ok(Self { rows, patients, days })
+    }
+}
+
+fn warnings(cohort: &Cohort, roles: &Roles) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    let mut count = |code: &str, count: usize, what: &str| {
+        warnings.extend((count > 0).then(|| Warning::new(code, format!("{count} {what}"))));
+    };
+    count(
+        "missing_outcomes",
+        cohort.visits().filter(|visit| visit.outcome.is_none()).count(),
+        "visits have no outcome",
+    );
+    let untreated = cohort.visits().filter(|visit| visit.treatment.is_none()).count();
+    count("missing_treatments", untreated, "visits name no treatment, and count as `other`");
+    for column in roles.features.iter().chain([&roles.outcome]) {
+        let bounds = column.cells().flatten().filter(|cell| cell.starts_with(['<', '>', '≤', '≥'])).count();
+        count(
+            "bounded_values",
+            bounds,
+            &format!("cells of {} give a bound; numbers are read as that bound", quoted(&column.name)),
+        );
+    }
+    for feature in cohort.schema.features.iter().filter(|feature| feature.missing == 1.0) {
+        warnings.push(Warning::new("empty_feature", format!("{} has no values", quoted(&feature.name))));
+    }
+    warnings
+}

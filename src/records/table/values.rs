@@ -1,0 +1,112 @@
+//! Reading a column in its role: as a feature, an outcome, a time or a propensity.
+
+use super::column::Column;
+use super::file::Cells;
+use super::labels::Labels;
+use super::meaning::split_list;
+use super::numbers::{Marks, is_number, proven_mark, read_numbers};
+use super::times::{is_date, read_dates};
+use super::{Format, Meaning, TimeUnit, fold, yes_or_no};
+use crate::error::{Error, Result, listed, quoted, require};
+use crate::limits;
+use crate::records::{Feature, Outcome, OutcomeKind};
+
+/// How many of a column's cells decide its type.
+const SAMPLE: usize = 1_000;
+
+pub struct Reader<'a> {
+    meaning: &'a Meaning,
+    format: &'a Format,
+    marks: Marks,
+    /// Each row's line in the file.
+    pub lines: Vec<u32>,
+}
+
+pub struct Times {
+    pub values: Vec<f64>,
+    /// `None` where the values only give an order.
+    pub days_a_unit: Option<f64>,
+}
+
+/// Whether most cells pass. The few that do not are then faults to report, and never turn numbers into categories.
+fn mostly(column: &Column, test: fn(&str) -> bool) -> bool {
+    let present = column.cells().flatten();
+    let sample = present.clone().step_by(present.count() / SAMPLE + 1);
+    2 * sample.clone().filter(|cell| test(cell)).count() >= sample.count()
+}
+
+fn indices(labels: &Labels) -> Vec<f64> {
+    labels.rows.iter().map(|index| index.map_or(f64::NAN, f64::from)).collect()
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(meaning: &'a Meaning, format: &'a Format, cells: &Cells) -> Self {
+        let mut proven = cells.columns.iter().filter(|column| mostly(column, is_number)).filter_map(proven_mark);
+        let elsewhere = proven.next().filter(|&first| proven.all(|mark| mark == first));
+        let marks = Marks { stated: format.decimal, elsewhere, semicolons: cells.separator == b';' };
+        Self { meaning, format, marks, lines: cells.lines.clone() }
+    }
+
+    pub fn feature(&self, column: &Column) -> Result<(Feature, Vec<f64>)> {
+        let mut categorical = self.meaning.categorical.iter().flat_map(|list| split_list(list).chain([list.as_str()]));
+        if !categorical.any(|name| column.is_named(name)) && mostly(column, is_number) {
+            let remedy = "list it in `missing`, or the column in `categorical`";
+            return Ok((Feature::number(&column.name), read_numbers(column, self.marks, &self.lines, remedy)?));
+        }
+        let labels = Labels::read(column);
+        let (name, values, most) = (quoted(&column.name), labels.values.len(), limits::CATEGORY_VALUES);
+        require!(values > 0, "empty_feature", "column {name} has no values");
+        require!(
+            values <= most,
+            "too_many_categories",
+            "column {name} has {values} different values, such as {}, and a category may have {most}; \
+             an identifier, a date or a number with its unit cannot be a feature",
+            quoted(&labels.values[0])
+        );
+        Ok((Feature::category(&column.name, &labels.values), indices(&labels)))
+    }
+
+    pub fn outcome(&self, column: &Column) -> Result<(Outcome, Vec<f64>)> {
+        let (_, goal) = self.meaning.outcome_and_goal()?;
+        let mut outcome = Outcome::number(&column.name, goal);
+        if self.meaning.positive.is_none() && mostly(column, is_number) {
+            let values = read_numbers(column, self.marks, &self.lines, "list it in `missing` if it means no outcome")?;
+            if values.iter().all(|&value| value.is_nan() || value == 0.0 || value == 1.0) {
+                outcome.kind = OutcomeKind::YesNo { yes: "1".to_owned(), no: "0".to_owned() };
+            }
+            return Ok((outcome, values));
+        }
+        let labels = Labels::read(column);
+        let (name, values) = (quoted(&column.name), listed(&labels.values));
+        require!(
+            labels.values.len() == 2,
+            "invalid_outcome",
+            "outcome {name} must hold numbers or two values, and holds {values}"
+        );
+        let yes = labels.values.iter().position(|label| match &self.meaning.positive {
+            Some(positive) => fold(label) == fold(positive),
+            None => yes_or_no(label) == Some(true),
+        });
+        let unsaid =
+            || Error::invalid("invalid_outcome", format!("set `positive` to the \"yes\" of {name}: one of {values}"));
+        let yes = yes.ok_or_else(unsaid)?;
+        outcome.kind = OutcomeKind::YesNo { yes: labels.values[yes].clone(), no: labels.values[1 - yes].clone() };
+        Ok((outcome, indices(&labels).into_iter().map(|index| if yes == 1 { index } else { 1.0 - index }).collect()))
+    }
+
+    pub fn time(&self, column: &Column) -> Result<Times> {
+        if mostly(column, |cell| is_number(cell) && !(cell.len() == 8 && is_date(cell))) {
+            let values = read_numbers(column, self.marks, &self.lines, "a time is a number or a date")?;
+            return Ok(Times { values, days_a_unit: self.meaning.time_unit.map(TimeUnit::days) });
+        }
+        Ok(Times { values: read_dates(column, self.format.date_order, &self.lines)?, days_a_unit: Some(1.0) })
+    }
+
+    pub fn propensities(&self, column: &Column) -> Result<Vec<f64>> {
+        let values = read_numbers(column, self.marks, &self.lines, "a propensity is above 0 and at most 1")?;
+        match values.iter().position(|&value| !(value > 0.0 && value <= 1.0)) {
+            Some(row) => Err(column.fault("invalid_propensity", &self.lines, row, "is not above 0 and at most 1")),
+            None => Ok(values),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! What every simulator offers.
+
+use crate::maths::Random;
+use crate::policies::AnyPolicy;
+use crate::records::Schema;
+
+pub trait Simulator: Send + Sync {
+    /// Names only: the ranges come from a simulated cohort.
+    fn schema(&self) -> Schema;
+
+    /// A patient draws the same random numbers whatever is given, so that policies meet the same noise.
+    fn patient(&self, random: Random) -> Box<dyn Patient + '_>;
+
+    /// Thompson sampling that knows the simulator, and of the patient only the record.
+    /// Recorded outcomes carry `extra_noise` as a standard deviation.
+    fn perfect_model(&self, _extra_noise: f64) -> Option<Box<dyn AnyPolicy>> {
+        None
+    }
+
+    /// The ends of the outcome's scale, between which a wrongly recorded value falls.
+    fn outcome_range(&self) -> [f64; 2];
+}
+
+pub trait Patient {
+    /// What is known before choosing.
+    fn context(&self) -> &[f64];
+
+    /// The chance that the logged clinicians give each treatment now.
+    fn usual_care(&self) -> Vec<f64>;
+
+    /// Each treatment's true expected outcome now, where the best of those is also best in the long run.
+    fn expected_outcomes(&self) -> Option<&[f64]>;
+
+    fn subtype(&self) -> Option<usize>;
+
+    /// Gives a treatment, and returns the true outcome.
+    fn treat(&mut self, treatment: usize) -> f64;
+
+    /// Moves on to the next visit, whose context may hold the outcome as it was recorded.
+    fn advance(&mut self, recorded: Option<f64>);
+}

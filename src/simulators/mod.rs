@@ -1,0 +1,37 @@
+//! Made-up patients whose best treatment is known. Maths only: no I/O, no async.
+
+mod alzheimer;
+mod case;
+mod hypertension;
+mod interface;
+mod linear;
+mod perfect;
+
+pub use case::{Case, Flaws, logged_cohort};
+pub use interface::{Patient, Simulator};
+
+use crate::error::{Error, Result, listed, quoted};
+use alzheimer::Alzheimer;
+
+type Make = fn() -> Box<dyn Simulator>;
+
+const SIMULATORS: &[(&str, Make)] = &[
+    ("alzheimer", || linear::simulator(Alzheimer::TWO_SUBTYPES)),
+    ("alzheimer_six", || linear::simulator(Alzheimer::SIX_SUBTYPES)),
+    ("alzheimer_own", || linear::simulator(Alzheimer::OWN_RESPONSES)),
+    ("hypertension", || linear::simulator(hypertension::Hypertension)),
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    SIMULATORS.iter().map(|(name, _)| *name)
+}
+
+pub fn by_name(name: &str) -> Result<Box<dyn Simulator>> {
+    let unknown = || {
+        Error::invalid(
+            "unknown_simulator",
+            format!("there is no simulator {}; there are {}", quoted(name), listed(names())),
+        )
+    };
+    SIMULATORS.iter().find(|(known, _)| *known == name).map(|(_, make)| make()).ok_or_else(unknown)
+}
