@@ -48,6 +48,11 @@ impl Error {
         Self::new(Kind::Conflict, code, detail)
     }
 
+    /// A name in a request's body that names nothing makes the body invalid; the route itself was found.
+    pub fn in_body(self) -> Self {
+        if self.kind == Kind::NotFound { Self { kind: Kind::Invalid, ..self } } else { self }
+    }
+
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         Self::new(Kind::Internal, "internal", cause.to_string())
     }

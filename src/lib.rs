@@ -2,11 +2,19 @@
 //!
 //! Each module imports only from those above it in `docs/architecture.md`.
 
+pub mod care;
+pub mod cli;
 pub mod error;
 pub mod evaluation;
+mod files;
+pub mod http;
+mod ids;
+pub mod jobs;
+mod json;
 pub mod limits;
 pub mod maths;
 pub mod policies;
 pub mod progress;
 pub mod records;
 pub mod simulators;
+pub mod store;

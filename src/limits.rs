@@ -22,6 +22,7 @@ pub const CATEGORY_VALUES: usize = 200;
 /// Features after each category is spread over its values.
 pub const MODEL_INPUTS: usize = 600;
 pub const TREATMENTS: usize = 1_000;
+pub const EXCLUSIONS: usize = 100;
 pub const HISTORY_VISITS: usize = 10_000;
 
 pub const DRAWS: u32 = 256;
@@ -35,7 +36,12 @@ pub const REQUESTS_IN_FLIGHT: usize = 1_024;
 /// Request bodies held in memory at once, over all connections.
 pub const BODY_BYTES_IN_FLIGHT: usize = 320 << 20;
 
+pub const HEADER_BYTES: usize = 64 << 10;
+
+/// For a request's headers, and so also for an idle connection.
 pub const HEADER_TIME: Duration = Duration::from_secs(10);
+/// For a client that takes none of its answer.
+pub const UNREAD_ANSWER_TIME: Duration = Duration::from_secs(30);
 /// A body may take this long, plus a second for each [`BODY_BYTES_A_SECOND`] that has arrived.
 pub const BODY_TIME: Duration = Duration::from_secs(10);
 pub const BODY_BYTES_A_SECOND: usize = 64 << 10;

@@ -29,6 +29,12 @@ pub fn normal_quantile(probability: f64) -> f64 {
     (0..30).fold(0.0, |z, _| z - (normal_cdf(z) - probability) / normal_density(z))
 }
 
+/// Runs `work` compiled for the widest vectors that the processor has. Only what is inlined into it gains.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
+
 pub fn logistic(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
 }

@@ -54,6 +54,10 @@ impl Contender {
         Ok(Self { translation: Some(translation), allowed, ..Self::new(name, Some(model.policy.clone()), simulated) })
     }
 
+    pub fn choosing(self, selection: Selection, draws: Option<u32>) -> Self {
+        Self { selection, draws, ..self }
+    }
+
     fn new(name: &str, policy: Option<Arc<dyn AnyPolicy>>, simulated: &Schema) -> Self {
         let allowed = vec![true; simulated.treatments.len()];
         Self { name: name.to_owned(), policy, translation: None, allowed, selection: Selection::Sampling, draws: None }

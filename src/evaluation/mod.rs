@@ -1,6 +1,8 @@
 //! Judging policies: on simulators, and in reports.
 
 mod contender;
+pub mod figures;
+pub mod report;
 mod simulation;
 mod tally;
 

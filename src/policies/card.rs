@@ -32,9 +32,6 @@ pub struct Findings {
     /// The standard deviation of patients' responses around their subtype's, in the outcome's units.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub own_response_sd: Option<f64>,
-    /// The model's own `draws`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub draws: Option<u32>,
     /// The loss after each epoch, for methods that train in epochs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub losses: Vec<Losses>,

@@ -98,7 +98,7 @@ impl Model {
     }
 
     pub fn id_of(checkpoint: &[u8]) -> String {
-        Sha256::digest(checkpoint).iter().take(12).map(|byte| format!("{byte:02x}")).collect()
+        crate::ids::hex(&Sha256::digest(checkpoint)[..12])
     }
 
     /// The checkpoint of a thesis model, with the same weights decoded another way.
@@ -112,6 +112,11 @@ impl Model {
 
     pub fn schema(&self) -> &Schema {
         &self.description.schema
+    }
+
+    /// Whether reading this many visits and deciding takes long enough to hold up other requests.
+    pub fn is_slow_for(&self, visits: usize) -> bool {
+        self.description.training.is_thesis() || (visits + 16) * self.schema().treatments.len().max(32) > 2_048
     }
 
     /// For each treatment, whether training saw enough of it to recommend it.

@@ -61,7 +61,7 @@ pub struct Training {
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<f64>,
-    /// The weight of the KL term in their loss. Default 0.1.
+    /// The weight of the KL term in their loss. Default 0.1 for discrete and 1 for continuous.
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kl_weight: Option<f64>,

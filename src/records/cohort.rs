@@ -152,6 +152,6 @@ impl Cohort {
 
     /// Tells whether two cohorts hold the same visits.
     pub fn hash(&self) -> String {
-        Sha256::digest(self.to_bytes()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+        crate::ids::hex(&Sha256::digest(self.to_bytes())[..16])
     }
 }

@@ -13,6 +13,7 @@ use candle_core::{CpuStorage, CustomOp3, Device, Layout, Shape, Tensor};
 use super::product::{add_affine_input_gradient, affine, affine_weight_gradient, slice};
 use super::{Dense, Layers, values};
 use crate::error::Result;
+use crate::maths::vectorised;
 
 /// Sequences of unequal length, longest first, laid out step by step: all first steps, then all second ones.
 #[derive(Debug, Clone)]
@@ -150,7 +151,7 @@ impl CustomOp3 for Operation {
             let from_state = affine(&before[..size * width], weights, 3 * width);
             let rows =
                 from_state.chunks_exact(3 * width).zip(before.chunks_exact(width)).zip(after.chunks_exact_mut(width));
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || {
                     for (((from_state, before), after), (from_input, gates)) in rows.zip(&mut all_rows) {

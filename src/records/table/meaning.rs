@@ -31,7 +31,7 @@ pub struct Meaning {
     pub goal: Option<Goal>,
     /// The columns known before choosing, separated by commas. May be empty, but this or `feature` must be given.
     #[arg(long)]
-    pub features: Option<String>,
+    pub features: Vec<String>,
     /// One such column, for a name that holds a comma; may repeat.
     #[arg(long)]
     pub feature: Vec<String>,
@@ -149,7 +149,7 @@ impl Meaning {
     }
 
     pub(super) fn feature_names(&self) -> Result<Vec<&str>> {
-        if self.features.is_none() && self.feature.is_empty() {
+        if self.features.is_empty() && self.feature.is_empty() {
             return Err(absent("features", "list the columns known before choosing, or leave it empty"));
         }
         let listed = self.features.iter().flat_map(|list| split_list(list));

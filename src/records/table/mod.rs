@@ -15,3 +15,4 @@ mod values;
 pub use assemble::{Reading, read};
 pub use labels::{fold, yes_or_no};
 pub use meaning::{DateOrder, Decimal, Format, Meaning, OutcomeAt, TimeUnit};
+pub use times::days;

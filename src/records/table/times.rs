@@ -27,7 +27,7 @@ const DAY_FIRST: &[&str] = &["%d/%m/%y", "%d/%m/%Y", "%d-%m-%y", "%d-%m-%Y"];
 const MONTH_FIRST: &[&str] = &["%m/%d/%y", "%m/%d/%Y", "%m-%d-%y", "%m-%d-%Y"];
 const CLOCKS: &[&str] = &["%H:%M", "%H:%M:%S%.f", "%I:%M %p", "%I:%M:%S %p"];
 
-fn days(moment: Timestamp) -> f64 {
+pub fn days(moment: Timestamp) -> f64 {
     moment.as_millisecond() as f64 / 86_400_000.0
 }
 

@@ -4,7 +4,7 @@
 
 use super::filter::{COURSE, FIRST_TRIED, Filter, LEVEL, Reading, Step, refill};
 use super::weights::{self, Dynamics, MOST_WILD, Weights};
-use crate::maths::{add_scaled, dot};
+use crate::maths::{add_scaled, dot, vectorised};
 use crate::policies::examples::Examples;
 use crate::policies::gaussians::packed;
 
@@ -63,8 +63,15 @@ impl<'a> Tape<'a> {
     }
 
     /// The negative log-likelihood of the patient's outcomes.
-    #[inline(always)]
     pub fn forward(&mut self, patient: usize) -> f64 {
+        vectorised(
+            #[inline(always)]
+            || self.run_forward(patient),
+        )
+    }
+
+    #[inline(always)]
+    fn run_forward(&mut self, patient: usize) -> f64 {
         let visits = self.data.examples.visits(patient);
         self.first_visit = visits.start;
         self.steps.resize_with(self.steps.len().max(visits.len()), Step::default);
@@ -77,8 +84,15 @@ impl<'a> Tape<'a> {
     }
 
     /// Adds to `gradient` the derivative of the last patient's loss, or of the part from the visits that count.
+    pub fn backward(&mut self, gradient: &mut [f64], counts: &dyn Fn(usize) -> bool) {
+        vectorised(
+            #[inline(always)]
+            || self.run_backward(gradient, counts),
+        );
+    }
+
     #[inline(always)]
-    pub fn backward(&mut self, gradient: &mut [f64], counts: impl Fn(usize) -> bool) {
+    fn run_backward(&mut self, gradient: &mut [f64], counts: &dyn Fn(usize) -> bool) {
         let (weights, visits) = (self.weights, self.filter.visits);
         refill(&mut self.by_means, self.filter.means.len(), 0.0);
         refill(&mut self.by_covariance, self.filter.covariance.len(), 0.0);

@@ -11,6 +11,7 @@ mod objective;
 mod policy;
 mod prior;
 mod search;
+mod subtypes;
 #[cfg(test)]
 mod tests;
 mod train;

@@ -24,16 +24,9 @@ pub struct Objective<'a> {
 }
 
 impl Objective<'_> {
-    /// Runs `work` on each lane of patients, compiled for the widest vectors that the processor has.
     pub fn by_lanes<T: Send>(self, weights: &Weights, work: impl Fn(&mut Tape, &[usize]) -> T + Sync) -> Vec<T> {
         let lanes = self.patients.par_chunks(self.patients.len().div_ceil(LANES).max(1));
-        let lane = |patients| {
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || work(&mut Tape::new(weights, self.data), patients),
-            )
-        };
-        lanes.map(lane).collect()
+        lanes.map(|patients| work(&mut Tape::new(weights, self.data), patients)).collect()
     }
 
     /// Each patient's negative log-likelihood.
@@ -71,18 +64,14 @@ impl Objective<'_> {
     }
 
     pub fn loss_and_gradient(self, weights: &Weights) -> (f64, Vec<f64>) {
-        let lanes = self.by_lanes(
-            weights,
-            #[inline(always)]
-            |tape, patients| {
-                let (mut loss, mut gradient) = (0.0, vec![0.0; weights.values.len()]);
-                for &patient in patients {
-                    loss += tape.forward(patient);
-                    tape.backward(&mut gradient, |_| true);
-                }
-                (loss, gradient)
-            },
-        );
+        let lanes = self.by_lanes(weights, |tape, patients| {
+            let (mut loss, mut gradient) = (0.0, vec![0.0; weights.values.len()]);
+            for &patient in patients {
+                loss += tape.forward(patient);
+                tape.backward(&mut gradient, &|_| true);
+            }
+            (loss, gradient)
+        });
         let add = |(loss, mut gradient): (f64, Vec<f64>), (more, other): (f64, Vec<f64>)| {
             add_scaled(&mut gradient, 1.0, &other);
             (loss + more, gradient)
@@ -96,7 +85,7 @@ impl Objective<'_> {
             let (mut by_offsets, mut unused) = (Vec::<[f64; 2]>::new(), vec![0.0; weights.values.len()]);
             for &patient in patients {
                 tape.forward(patient);
-                tape.backward(&mut unused, |_| true);
+                tape.backward(&mut unused, &|_| true);
                 by_offsets.extend(&tape.by_offsets);
             }
             by_offsets
@@ -113,28 +102,23 @@ impl Objective<'_> {
         let sample: Vec<usize> =
             self.patients.iter().copied().step_by(self.patients.len().div_ceil(affordable)).collect();
         let deals = LEAST_SCORES.div_ceil(sample.len());
-        let lanes = Objective { patients: &sample, ..self }.by_lanes(
-            weights,
-            #[inline(always)]
-            |tape, patients| {
-                let (mut sum, mut scores, mut gradient) = (Mat::zeros(size, size), Vec::new(), vec![0.0; size]);
-                for &patient in patients {
-                    tape.forward(patient);
-                    for deal in 0..deals.min(self.data.examples.visits(patient).len()) {
-                        tape.backward(&mut gradient, |visit| deals == 1 || visit % deals == deal);
-                        // Products of tinier entries would be subnormal, which is slow.
-                        scores
-                            .extend(gradient.iter().map(|&entry| if entry.abs() < 1e-12 { 0.0 } else { entry as f32 }));
-                        gradient.fill(0.0);
-                    }
-                    if scores.len() >= SCORES_A_PRODUCT * size {
-                        add_outer_products(&mut sum, &mut scores);
-                    }
+        let lanes = Objective { patients: &sample, ..self }.by_lanes(weights, |tape, patients| {
+            let (mut sum, mut scores, mut gradient) = (Mat::zeros(size, size), Vec::new(), vec![0.0; size]);
+            for &patient in patients {
+                tape.forward(patient);
+                for deal in 0..deals.min(self.data.examples.visits(patient).len()) {
+                    tape.backward(&mut gradient, &|visit| deals == 1 || visit % deals == deal);
+                    // Products of tinier entries would be subnormal, which is slow.
+                    scores.extend(gradient.iter().map(|&entry| if entry.abs() < 1e-12 { 0.0 } else { entry as f32 }));
+                    gradient.fill(0.0);
                 }
-                add_outer_products(&mut sum, &mut scores);
-                sum
-            },
-        );
+                if scores.len() >= SCORES_A_PRODUCT * size {
+                    add_outer_products(&mut sum, &mut scores);
+                }
+            }
+            add_outer_products(&mut sum, &mut scores);
+            sum
+        });
         let scale = self.patients.len() as f64 / sample.len() as f64;
         Mat::from_fn(size, size, |i, j| scale * lanes.iter().map(|lane| f64::from(lane[(i, j)])).sum::<f64>())
     }

@@ -9,7 +9,6 @@ use super::network::{self, Network};
 use super::uncertainty::Uncertainty;
 use super::weights::{Dynamics, Layout, SCALARS, Shape, Weights};
 use crate::error::Result;
-use crate::limits;
 use crate::maths::dot;
 use crate::policies::checkpoint::damaged;
 use crate::policies::gaussians::{Gaussians, SAMPLES, packed};
@@ -22,7 +21,8 @@ use crate::records::{Schema, Visit};
 pub struct Structure {
     pub(super) shape: Shape,
     pub(super) has_network: bool,
-    pub(super) draws: u32,
+    /// The variance of patients' responses over that of an outcome's noise.
+    pub(super) signal: f64,
 }
 
 pub struct Mixture {
@@ -31,7 +31,7 @@ pub struct Mixture {
     pub(super) dynamics: Dynamics,
     uncertainty: Uncertainty,
     network: Option<Network>,
-    draws: u32,
+    signal: f64,
     noise: Vec<f32>,
 }
 
@@ -63,10 +63,10 @@ thread_local! {
 
 impl Mixture {
     pub fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
-        let (Structure { shape, has_network, draws }, inputs) = (structure, Inputs::new(schema));
+        let (Structure { shape, has_network, signal }, inputs) = (structure, Inputs::new(schema));
         let modifiers_exist =
             shape.modifiers.len() < inputs.width && shape.modifiers.iter().all(|&input| input < inputs.width);
-        if !(modifiers_exist && (1..=64).contains(&shape.subtypes) && (1..=limits::DRAWS).contains(&draws)) {
+        if !(modifiers_exist && (1..=64).contains(&shape.subtypes) && signal >= 0.0) {
             return Err(damaged("its structure is impossible"));
         }
         let values = arrays.get_f64("weights", &[Layout::new(&shape, inputs.width, inputs.treatments()).size()])?;
@@ -79,7 +79,14 @@ impl Mixture {
         dynamics.own.iter_mut().zip(&uncertainty.effects).for_each(|(own, unknown)| *own += unknown);
         let network = has_network.then(|| Network::new(&mut Layers::Saved(arrays), &inputs)).transpose()?;
         let noise = selection::noise_table(SAMPLES, inputs.treatments() + 1);
-        Ok(Self { inputs, weights, dynamics, uncertainty, network, draws, noise })
+        Ok(Self { inputs, weights, dynamics, uncertainty, network, signal, noise })
+    }
+
+    /// Exploring pays only if the visits to come can teach enough, and a patient has about as many to come as they
+    /// have had. So the draws fall, and exploration grows, with the signal of one outcome times the visits so far.
+    fn draws(&self, visits: usize) -> u32 {
+        let learnable = self.signal * (visits + 3) as f64;
+        (16.0 / learnable.powi(2)).clamp(4.0, 64.0) as u32
     }
 
     fn addition(&self, state: &State, inputs: &[f64]) -> Result<Addition> {
@@ -140,7 +147,7 @@ impl Mixture {
             apart,
             probit_noise: weights.yes_no.then_some(dynamics.noise + drift),
             noise: &self.noise,
-            draws: self.draws,
+            draws: self.draws(filter.visits),
         })
     }
 }

@@ -102,12 +102,14 @@ impl Prior {
     }
 
     /// The factored curvature of the loss and the penalty together: the precision of Laplace's posterior.
-    pub fn curvature(&self, values: &[f64], information: &Mat<f64>) -> Result<Llt<f64>> {
+    pub fn curvature(&self, values: &[f64], information: &Mat<f64>, damping: f64) -> Result<Llt<f64>> {
         let mut sum = information.clone();
         // The information was summed in single precision, so a redundant direction may have come out below zero.
         let mut factored = [1e-6, 1e-4, 1e-2].into_iter().filter_map(|slack| {
             for (index, &value) in values.iter().enumerate() {
-                sum[(index, index)] = information[(index, index)] * (1.0 + slack) + self.term(index, value)[2];
+                sum[(index, index)] = information[(index, index)] * (1.0 + slack)
+                    + self.term(index, value)[2]
+                    + damping * damping_of(index);
             }
             sum.llt(Side::Lower).ok()
         });
@@ -121,7 +123,7 @@ impl Prior {
     pub fn learn_widths(&mut self, values: &[f64], gradient: &[f64], information: &Mat<f64>) -> Result<()> {
         self.set_widths(|group| group.open_width);
         for _ in 0..WIDTH_ROUNDS {
-            let covariance = self.curvature(values, information)?.inverse();
+            let covariance = self.curvature(values, information, 0.0)?.inverse();
             let mut slope = gradient.to_vec();
             self.penalty(values, &mut slope);
             let (step, precisions) = (&covariance * ColRef::from_slice(&slope), self.precisions.clone());
@@ -135,5 +137,14 @@ impl Prior {
             });
         }
         Ok(())
+    }
+}
+
+/// Persistence and carry multiply the other weights, so it is their steps that leave the valley.
+fn damping_of(index: usize) -> f64 {
+    match index {
+        weights::PERSISTENCE | weights::CARRY => 30.0,
+        ..weights::SCALARS => 1.0,
+        _ => 0.1,
     }
 }

@@ -1,14 +1,13 @@
 //! Choosing the mixture's shape: which inputs modify effects, how many subtypes, and whether own responses exist.
 
-use rand::RngExt;
-
 use super::fit::{Effort, Fit};
 use super::gradient::Data;
 use super::objective::Objective;
 use super::prior::{Prior, SPREAD_SCALES};
+use super::subtypes;
 use super::weights::{OWN_SPREAD, Shape, Weights};
 use crate::error::Result;
-use crate::maths::{Moments, Random, add_scaled, normal, pick, quantile};
+use crate::maths::{Moments, Random, add_scaled, quantile};
 use crate::policies::examples::Examples;
 use crate::progress::Progress;
 
@@ -87,9 +86,8 @@ impl<'a> Search<'a> {
                 .fits
                 .iter()
                 .zip(self.folds)
-                .map(|(fit, fold)| self.grown(&fit.weights, count, &fold.fitted, random));
+                .map(|(fit, fold)| subtypes::split(&fit.weights, count, self.on(&fold.fitted), random));
             latest = self.trial(grown.collect(), progress)?;
-            eprintln!("DBG K {count} gain {:.1}", best.losses.iter().sum::<f64>() - latest.losses.iter().sum::<f64>());
             if clearly_better(&latest.losses, &best.losses, 1.0) {
                 (best, misses) = (latest.clone(), 0);
             } else {
@@ -98,6 +96,19 @@ impl<'a> Search<'a> {
             if misses == 2 {
                 break;
             }
+        }
+        // Spare subtypes help the fit to find the real ones, and then only cause needless exploration.
+        while best.fits[0].weights.shape.subtypes > 3 {
+            let merged = best
+                .fits
+                .iter()
+                .zip(self.folds)
+                .map(|(fit, fold)| subtypes::merged(&fit.weights, self.on(&fold.fitted)));
+            let fewer = self.trial(merged.collect(), progress)?;
+            if clearly_better(&best.losses, &fewer.losses, 1.0) {
+                break;
+            }
+            best = fewer;
         }
         Ok(best)
     }
@@ -163,46 +174,6 @@ impl<'a> Search<'a> {
         modifiers.sort_by(|&a, &b| surprise[b].total_cmp(&surprise[a]));
         modifiers.truncate(BLOCK_BUDGET / (treatments + 1));
         modifiers
-    }
-
-    /// Each subtype's share of these patients.
-    pub fn shares(&self, weights: &Weights, patients: &[usize]) -> Vec<f64> {
-        let examples = self.data.examples;
-        let lanes = self.on(patients).by_lanes(weights, |tape, lane| {
-            let mut shares = vec![0.0; weights.shape.subtypes];
-            for &patient in lane {
-                tape.forward(patient);
-                let last = examples.rewards[examples.visits(patient)].iter().rposition(Option::is_some);
-                add_scaled(
-                    &mut shares,
-                    1.0 / patients.len() as f64,
-                    &tape.steps[last.expect("patients have outcomes")].after,
-                );
-            }
-            shares
-        });
-        (0..weights.shape.subtypes).map(|subtype| lanes.iter().map(|lane| lane[subtype]).sum()).collect()
-    }
-
-    /// Splits common subtypes in two, by a random difference in their responses.
-    fn grown(&self, weights: &Weights, subtypes: usize, patients: &[usize], random: &mut Random) -> Weights {
-        let mut shares = self.shares(weights, patients);
-        let mut grown = weights.reshaped(Shape { subtypes, ..weights.shape.clone() });
-        let spread = (0.7 * weights.variance(OWN_SPREAD).sqrt()).max(0.1);
-        for new in weights.shape.subtypes..subtypes {
-            let parent = pick(&shares, random.random());
-            let bias = grown.gate_of(parent).start;
-            grown.values[bias] -= std::f64::consts::LN_2;
-            shares[parent] /= 2.0;
-            shares.push(shares[parent]);
-            grown.copy_subtype(new, &grown.clone(), parent);
-            for treatment in 0..weights.treatments {
-                let (responses, difference) = (grown.responses_to(treatment).start, spread * normal(random));
-                grown.values[responses + parent] += difference;
-                grown.values[responses + new] -= difference;
-            }
-        }
-        grown
     }
 
     /// Refits a chosen shape on every patient, and drops own responses where the data speak against them.

@@ -4,6 +4,7 @@ use super::Structure;
 use super::gradient::Data;
 use super::network::{self, Network};
 use super::search::{self, Search, Trial, clearly_better};
+use super::subtypes;
 use super::uncertainty::{Contrasts, Uncertainty};
 use super::weights::{OWN_SPREAD, Weights};
 use crate::error::Result;
@@ -31,20 +32,27 @@ pub fn train(examples: &Examples, seed: u64, progress: &Progress) -> Result<(Str
         None => (linear, &trial, Arrays::default()),
     };
     let fit = search.finish(trial.fits[0].clone(), &progress.part(0.8, 0.98))?;
-    let (weights, shares) = (&fit.weights, search.shares(&fit.weights, &everyone));
+    let (weights, shares) = (&fit.weights, subtypes::shares(&fit.weights, search.on(&everyone)));
     let mut mix: Vec<f64> = examples.cohort.support().iter().map(|&visits| visits as f64).collect();
     normalise(&mut mix);
     let contrasts = Contrasts { weights, covariance: fit.covariance(search.on(&everyone))?, mix };
     arrays.insert_f64("weights", &[weights.values.len()], &weights.values);
     Uncertainty::measure(examples, &contrasts, &shares)?.save(weights, &mut arrays);
 
-    let draws = draws(weights);
-    let findings = Findings { draws: Some(draws), ..findings(search, trial, &contrasts, &shares)? };
-    Ok((Structure { shape: weights.shape.clone(), has_network: bent.is_some(), draws }, arrays, findings))
+    let structure =
+        Structure { shape: weights.shape.clone(), has_network: bent.is_some(), signal: signal(&contrasts, &shares) };
+    Ok((structure, arrays, findings(search, trial, &contrasts, &shares)?))
 }
 
-fn draws(_weights: &Weights) -> u32 {
-    8
+/// How much patients differ in their responses, as a share of an outcome's noise: what one outcome can teach.
+fn signal(contrasts: &Contrasts, shares: &[f64]) -> f64 {
+    let (overall, dynamics) = (contrasts.of_effects(shares), contrasts.weights.dynamics());
+    let apart = |(subtype, share): (usize, &f64)| {
+        let gaps: Moments =
+            contrasts.of_subtype(subtype).iter().zip(&overall).map(|(own, overall)| own.0 - overall.0).collect();
+        share * gaps.sd().powi(2)
+    };
+    (shares.iter().enumerate().map(apart).sum::<f64>() + dynamics.own[0]) / (dynamics.drift + dynamics.noise)
 }
 
 struct WithNetwork {

@@ -5,7 +5,7 @@ use faer::{Mat, Side};
 
 use super::weights::Weights;
 use crate::error::{Error, Result};
-use crate::maths::{add_scaled, dot};
+use crate::maths::{add_scaled, argmax, dot};
 use crate::policies::Arrays;
 use crate::policies::checkpoint::damaged;
 use crate::policies::examples::Examples;
@@ -33,16 +33,15 @@ impl Contrasts<'_> {
     /// The mean and variance of each treatment's contrast, where `terms` gives a treatment as (weight, coefficient).
     pub fn of(&self, terms: impl Fn(usize) -> Vec<(usize, f64)>) -> Vec<(f64, f64)> {
         let terms: Vec<_> = (0..self.mix.len()).map(terms).collect();
-        let between = |a: &[(usize, f64)], b: &[(usize, f64)]| -> f64 {
-            a.iter().flat_map(|&(i, x)| b.iter().map(move |&(j, y)| x * y * self.covariance[(i, j)])).sum()
-        };
         let means: Vec<f64> =
             terms.iter().map(|terms| terms.iter().map(|&(i, x)| x * self.weights.values[i]).sum()).collect();
-        let with_mix: Vec<f64> =
-            terms.iter().map(|a| terms.iter().zip(&self.mix).map(|(b, share)| share * between(a, b)).sum()).collect();
+        let with_mix: Vec<f64> = terms
+            .iter()
+            .map(|a| terms.iter().zip(&self.mix).map(|(b, share)| share * self.between(a, b)).sum())
+            .collect();
         let (mix_mean, mix_variance) = (dot(&means, &self.mix), dot(&with_mix, &self.mix));
         let contrast = |a: usize| {
-            (means[a] - mix_mean, (between(&terms[a], &terms[a]) - 2.0 * with_mix[a] + mix_variance).max(0.0))
+            (means[a] - mix_mean, (self.between(&terms[a], &terms[a]) - 2.0 * with_mix[a] + mix_variance).max(0.0))
         };
         (0..terms.len()).map(contrast).collect()
     }
@@ -60,6 +59,33 @@ impl Contrasts<'_> {
         self.of_effects(&(0..self.weights.shape.subtypes).map(|other| f64::from(other == subtype)).collect::<Vec<_>>())
     }
 
+    /// One variance for each treatment's effect, though subtypes have their own and errors are correlated. It is
+    /// the treatment's part in the variance of its gap to its best rival, weighted to the subtypes where it contends.
+    fn where_it_matters(&self, shares: &[f64]) -> Vec<f64> {
+        let (weights, mut sums) = (self.weights, vec![[0.0; 2]; self.mix.len()]);
+        for (subtype, share) in shares.iter().enumerate() {
+            let contrasts = self.of_subtype(subtype);
+            let own = self.as_independent(contrasts.clone());
+            let terms = |a: usize, sign: f64| {
+                [(weights.layout.effects.start + a, sign), (weights.responses_to(a).start + subtype, sign)]
+            };
+            for (a, sums) in sums.iter_mut().enumerate() {
+                let rival = argmax((0..own.len()).map(|b| if b == a { f64::NAN } else { contrasts[b].0 }));
+                let gap = [terms(a, 1.0), terms(rival, -1.0)].concat();
+                let variance = self.between(&gap, &gap).max(1e-12);
+                let behind = (contrasts[rival].0 - contrasts[a].0).max(0.0);
+                let weight = (share + 1e-9) / (1.0 + behind * behind / (4.0 * variance));
+                *sums = [sums[0] + weight * variance * own[a] / (own[a] + own[rival] + 1e-18), sums[1] + weight];
+            }
+        }
+        sums.iter().map(|[sum, weight]| sum / weight).collect()
+    }
+
+    /// The covariance of two sums of (weight, coefficient) terms.
+    fn between(&self, a: &[(usize, f64)], b: &[(usize, f64)]) -> f64 {
+        a.iter().flat_map(|&(i, x)| b.iter().map(move |&(j, y)| x * y * self.covariance[(i, j)])).sum()
+    }
+
     /// Variances that, taken as independent, give differences between treatments about their right variance.
     fn as_independent(&self, contrasts: Vec<(f64, f64)>) -> Vec<f64> {
         contrasts.iter().zip(&self.mix).map(|((_, variance), share)| variance / (1.0 - share).max(0.1)).collect()
@@ -69,10 +95,7 @@ impl Contrasts<'_> {
 impl Uncertainty {
     pub fn measure(examples: &Examples, contrasts: &Contrasts, shares: &[f64]) -> Result<Self> {
         let weights = contrasts.weights;
-        let mut effects = vec![0.0; weights.treatments];
-        for (subtype, &share) in shares.iter().enumerate() {
-            add_scaled(&mut effects, share, &contrasts.as_independent(contrasts.of_subtype(subtype)));
-        }
+        let effects = contrasts.where_it_matters(shares);
         let of_modifier =
             |modifier| contrasts.of(|treatment| vec![(weights.heads_of(treatment).start + modifier, 1.0)]);
         let by_modifier: Vec<_> = (0..weights.shape.modifiers.len())

@@ -35,13 +35,9 @@ impl Trainer {
     pub fn new(examples: &Examples, training: &Training, random: &mut Random) -> Result<Self> {
         let mut made = Vec::new();
         let network = Network::new(&mut Layers::Fresh { random, made: &mut made }, &examples.inputs, training.into())?;
+        let kl_weight = training.kl_weight.unwrap_or(if network.structure.discrete { 0.1 } else { 1.0 });
         let rate = 1e-3 * (300.0 / network.structure.width as f32).sqrt().min(4.0);
-        Ok(Self {
-            network,
-            adam: Adam::new(made, rate, 0.01),
-            kl_weight: training.kl_weight.unwrap_or(0.1),
-            lessons: None,
-        })
+        Ok(Self { network, adam: Adam::new(made, rate, 0.01), kl_weight, lessons: None })
     }
 
     /// One step of descent on these stretches of visits. Returns their summed squared error.
@@ -156,5 +152,5 @@ pub fn train(
         ..HeldOut::default()
     };
     best.halved = true;
-    Ok((structure, best, Findings { held_out, losses, draws: Some(1), ..Findings::default() }))
+    Ok((structure, best, Findings { held_out, losses, ..Findings::default() }))
 }

@@ -1,0 +1,2765 @@
+openapi: 3.1.0
+info:
+  title: regimen
+  description: An HTTP service that learns from past records and recommends a patient's next treatment
+  version: 0.1.0
+paths:
+  /admin/audit:
+    get:
+      tags:
+      - admin
+      summary: Read the audit trail, newest first
+      operationId: list_audit
+      parameters:
+      - name: program
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: patient
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: pseudonym
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: actor
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: action
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Default 100.
+        required: false
+        schema:
+          type: integer
+          format: int64
+          maximum: 1000
+          minimum: 1
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Listing_AuditEvent'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/datasets:
+    get:
+      tags:
+      - admin
+      summary: List the datasets
+      operationId: list_datasets
+      parameters:
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Default 100.
+        required: false
+        schema:
+          type: integer
+          format: int64
+          maximum: 1000
+          minimum: 1
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Listing_Dataset'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    post:
+      tags:
+      - admin
+      summary: Upload a table of past visits
+      description: Only the named columns are kept, and no patient's identifier.
+      operationId: upload_dataset
+      parameters:
+      - name: patient
+        in: query
+        description: 'The column that tells patients apart; repeat it for a compound key. Absent: one row a patient.'
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: time
+        in: query
+        description: 'The column of numbers or dates that orders a patient''s visits; may repeat. Absent: file order.'
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: treatment
+        in: query
+        description: The column of treatments given; repeat it to join several with "+".
+        required: true
+        schema:
+          type: array
+          items:
+            type: string
+      - name: outcome
+        in: query
+        description: The column of outcomes.
+        required: true
+        schema:
+          type: string
+      - name: goal
+        in: query
+        description: Whether a lower or a higher outcome is better.
+        required: true
+        schema:
+          type: string
+          enum:
+          - minimize
+          - maximize
+      - name: features
+        in: query
+        description: The columns known before choosing, separated by commas. May be empty, but this or `feature` must be given.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: feature
+        in: query
+        description: One such column, for a name that holds a comma; may repeat.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: categorical
+        in: query
+        description: Features to read as categories although they hold numbers, separated by commas; may repeat.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: missing
+        in: query
+        description: 'Codes for a missing value, separated by commas: `99` in every feature and the outcome, `AGE:99` in one column.'
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: positive
+        in: query
+        description: The "yes" of an outcome with two values.
+        required: false
+        schema:
+          type: string
+      - name: propensity
+        in: query
+        description: The column with the chance that each treatment had of being given.
+        required: false
+        schema:
+          type: string
+      - name: time_unit
+        in: query
+        description: The unit of a numeric `time`. Without it or dates, `time` only orders visits.
+        required: false
+        schema:
+          type: string
+          enum:
+          - minutes
+          - hours
+          - days
+          - weeks
+          - months
+          - years
+      - name: outcome_at
+        in: query
+        description: '`next_visit` where each row''s measurement was taken before that row''s treatment.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - same_visit
+          - next_visit
+      - name: charset
+        in: query
+        description: 'The text encoding, such as `windows-1252`. Default: UTF-8, or what a byte order mark says.'
+        required: false
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: The decimal mark, for numbers such as 1,234.
+        required: false
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+      - name: date_order
+        in: query
+        description: The order of day and month, for dates such as 03/04/2024.
+        required: false
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/File'
+        required: true
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/datasets/{id}:
+    get:
+      tags:
+      - admin
+      summary: Describe a dataset
+      operationId: get_dataset
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    delete:
+      tags:
+      - admin
+      summary: Delete a dataset
+      operationId: delete_dataset
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204': {}
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/jobs:
+    get:
+      tags:
+      - admin
+      summary: List the jobs, oldest first
+      operationId: list_jobs
+      parameters:
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Default 100.
+        required: false
+        schema:
+          type: integer
+          format: int64
+          maximum: 1000
+          minimum: 1
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Listing_Job'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/jobs/{id}:
+    get:
+      tags:
+      - admin
+      summary: Read a job's status and result
+      operationId: get_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    delete:
+      tags:
+      - admin
+      summary: Cancel a job
+      description: A job that has finished stays as it is.
+      operationId: cancel_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/jobs/{id}/files/{name}:
+    get:
+      tags:
+      - admin
+      summary: Fetch a job's report page or table
+      operationId: get_job_file
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            text/html:
+              schema:
+                type: string
+            text/csv:
+              schema:
+                type: string
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/models:
+    get:
+      tags:
+      - admin
+      summary: List the models
+      operationId: list_models
+      parameters:
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Default 100.
+        required: false
+        schema:
+          type: integer
+          format: int64
+          maximum: 1000
+          minimum: 1
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Listing_ModelView'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    post:
+      tags:
+      - admin
+      summary: Upload a checkpoint
+      operationId: upload_model
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/File'
+        required: true
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelView'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/models/{id}:
+    get:
+      tags:
+      - admin
+      summary: Describe a model
+      operationId: get_model
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelView'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/models/{id}/checkpoint:
+    get:
+      tags:
+      - admin
+      summary: Download a checkpoint
+      operationId: download_checkpoint
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/File'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/programs/{program}:
+    put:
+      tags:
+      - admin
+      summary: Create a program, or switch its model
+      description: A rollback is a switch to an earlier model. `selection`, `draws` and `min_support` return to their defaults if left out.
+      operationId: activate_model
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Activation'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Program'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/programs/{program}/patients/{patient}/recommendations/{id}:
+    get:
+      tags:
+      - admin
+      summary: Compute a past recommendation again
+      operationId: replay_recommendation
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Replay'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/simulate:
+    post:
+      tags:
+      - admin
+      summary: Let a model and baselines treat simulated patients
+      operationId: simulate
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SimulateRequest'
+        required: true
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/train:
+    post:
+      tags:
+      - admin
+      summary: Train a model
+      description: Training never changes what is served.
+      operationId: train
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TrainRequest'
+        required: true
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /healthz:
+    get:
+      tags:
+      - operations
+      summary: Whether the process is alive
+      operationId: check_health
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /metrics:
+    get:
+      tags:
+      - operations
+      summary: Prometheus metrics
+      operationId: get_metrics
+      responses:
+        '200':
+          content:
+            text/plain:
+              schema:
+                type: string
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /readyz:
+    get:
+      tags:
+      - operations
+      summary: Whether the database and every active model are usable
+      operationId: check_readiness
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/programs:
+    get:
+      tags:
+      - care
+      summary: List the programs
+      operationId: list_programs
+      parameters:
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Default 100.
+        required: false
+        schema:
+          type: integer
+          format: int64
+          maximum: 1000
+          minimum: 1
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Listing_Program'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /v1/programs/{program}:
+    get:
+      tags:
+      - care
+      summary: Describe a program
+      operationId: get_program
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Program'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /v1/programs/{program}/patients:
+    get:
+      tags:
+      - care
+      summary: List a program's patients
+      operationId: list_patients
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Default 100.
+        required: false
+        schema:
+          type: integer
+          format: int64
+          maximum: 1000
+          minimum: 1
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Listing_PatientListing'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /v1/programs/{program}/patients/{patient}:
+    get:
+      tags:
+      - care
+      summary: Read a patient's visits
+      operationId: get_patient
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Patient'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    delete:
+      tags:
+      - care
+      summary: Erase a patient everywhere
+      operationId: erase_patient
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      - name: If-Match
+        in: header
+        description: The patient's ETag. If the chart has changed since, the answer is 412.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erasure'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /v1/programs/{program}/patients/{patient}/exclusions:
+    put:
+      tags:
+      - care
+      summary: Set a patient's standing exclusions
+      description: The body may also be the bare list.
+      operationId: set_exclusions
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      - name: If-Match
+        in: header
+        description: The patient's ETag. If the chart has changed since, the answer is 412.
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Exclusions'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Exclusions'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /v1/programs/{program}/patients/{patient}/recommendations:
+    post:
+      tags:
+      - care
+      summary: Recommend a patient's next treatment
+      description: The first call creates the patient. Until a treatment is recorded, asking again revises the open visit.
+      operationId: recommend
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      - name: If-Match
+        in: header
+        description: The patient's ETag. If the chart has changed since, the answer is 412.
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Ask'
+        required: true
+      responses:
+        '200':
+          description: The stored answer, as nothing has changed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Answer'
+        '201':
+          description: A new answer, sent after it is committed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Answer'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /v1/programs/{program}/patients/{patient}/visits:
+    put:
+      tags:
+      - care
+      summary: Enter a whole prior history
+      description: The body may also be the bare list. Replacing visits that were recommended and recorded here needs `If-Match`.
+      operationId: enter_history
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      - name: If-Match
+        in: header
+        description: The patient's ETag. If the chart has changed since, the answer is 412.
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/History'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Patient'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /v1/programs/{program}/patients/{patient}/visits/{visit}:
+    delete:
+      tags:
+      - care
+      summary: Void a visit that was made by mistake
+      description: The other visits keep their numbers.
+      operationId: void_visit
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      - name: visit
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: If-Match
+        in: header
+        description: The patient's ETag. If the chart has changed since, the answer is 412.
+        required: false
+        schema:
+          type: string
+      responses:
+        '204': {}
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    patch:
+      tags:
+      - care
+      summary: Record or correct a visit
+      operationId: patch_visit
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      - name: visit
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+          minimum: 1
+      - name: If-Match
+        in: header
+        description: The patient's ETag. If the chart has changed since, the answer is 412.
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/VisitPatch'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VisitView'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /v1/programs/{program}/recommendations:
+    post:
+      tags:
+      - care
+      summary: Recommend from a history that the caller keeps
+      operationId: recommend_from_history
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AskWithHistory'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Answer'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+components:
+  schemas:
+    Activation:
+      type: object
+      required:
+      - model
+      properties:
+        model:
+          type: string
+        selection:
+          $ref: '#/components/schemas/Selection'
+        draws:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          maximum: 256
+          minimum: 1
+        min_support:
+          type:
+          - integer
+          - 'null'
+          description: Default 20.
+          minimum: 0
+        ingredients:
+          type:
+          - object
+          - 'null'
+          description: 'By treatment. Default: those that the program has.'
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
+        accept_changes:
+          type: boolean
+          description: Allows a model with other features or treatments in a program that has patients.
+      additionalProperties: false
+    Answer:
+      type: object
+      required:
+      - id
+      - visit
+      - model
+      - synthetic
+      - treatment
+      - probability
+      - exploratory
+      - options
+      - excluded
+      - warnings
+      properties:
+        id:
+          type: string
+        visit:
+          type: integer
+          format: int64
+        model:
+          type: string
+        synthetic:
+          type: boolean
+          description: Whether the model was trained on made-up patients.
+        treatment:
+          type: string
+        probability:
+          type: number
+          format: double
+          description: The chance that this treatment had of being recommended.
+        exploratory:
+          type: boolean
+          description: Whether it is not the first option.
+        options:
+          type: array
+          items:
+            $ref: '#/components/schemas/TreatmentOption'
+          description: Every allowed treatment, best first.
+        excluded:
+          type: array
+          items:
+            type: string
+        subtypes:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: The chance of each of the model's subtypes.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    Ask:
+      type: object
+      properties:
+        context:
+          type: object
+          description: What is known now, by feature name.
+        exclude:
+          type: array
+          items:
+            type: string
+          description: Treatments to leave out at this visit.
+        confirmed:
+          type: array
+          items:
+            type: string
+          description: Names of features whose far values are right.
+        visit:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The visit that the caller expects this to be.
+        at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: 'Default: now.'
+      additionalProperties: false
+    AskWithHistory:
+      type: object
+      properties:
+        history:
+          type: array
+          items:
+            $ref: '#/components/schemas/PastVisit'
+          description: Oldest first.
+        context:
+          type: object
+        exclude:
+          type: array
+          items:
+            type: string
+        confirmed:
+          type: array
+          items:
+            type: string
+        at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      additionalProperties: false
+    AuditEvent:
+      type: object
+      required:
+      - id
+      - at
+      - actor
+      - action
+      properties:
+        id:
+          type: integer
+          format: int64
+        at:
+          type: string
+          format: date-time
+        actor:
+          type: string
+          description: The name of the token, or `local` on a server without tokens.
+        request:
+          type:
+          - string
+          - 'null'
+          description: The `X-Request-Id`.
+        action:
+          type: string
+        program:
+          type:
+          - string
+          - 'null'
+        patient:
+          type:
+          - string
+          - 'null'
+          description: Null once the patient is erased.
+        pseudonym:
+          type:
+          - string
+          - 'null'
+        visit:
+          type:
+          - integer
+          - 'null'
+          format: int64
+        detail:
+          type:
+          - object
+          - 'null'
+          description: What changed, with the old values. Null once the patient is erased.
+    Baseline:
+      type: string
+      enum:
+      - uniform
+      - logged_care
+      - best_single
+      - thompson
+      - linear_thompson
+      - linear_thompson_first
+      - perfect_model
+    Card:
+      allOf:
+      - $ref: '#/components/schemas/Findings'
+      - type: object
+        required:
+        - patients
+        - visits
+        - support
+        - data_hash
+        properties:
+          patients:
+            type: integer
+            minimum: 0
+          visits:
+            type: integer
+            minimum: 0
+          support:
+            type: array
+            items:
+              type: integer
+              minimum: 0
+            description: For each treatment, its training visits with an outcome.
+          data_hash:
+            type: string
+            description: Equal for two models only if they were trained on the same visits.
+    Checkup:
+      type: object
+      description: How the policy's beliefs compared with the truth at one round.
+      required:
+      - round
+      properties:
+        round:
+          type: integer
+          minimum: 0
+        interval_coverage:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: How often the 90% intervals held the true expected outcome, over all treatments.
+        first_probability_best:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The mean `probability_best` of the first option.
+        first_was_best:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: How often the first option was the best.
+        subtype_match:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'The adjusted Rand index of the likeliest subtype against the true one: 1 is a match, 0 is chance.'
+    Dataset:
+      type: object
+      description: A table as it was read.
+      required:
+      - id
+      - patients
+      - visits
+      - treatments
+      - outcome
+      - features
+      - warnings
+      properties:
+        id:
+          type: string
+        patients:
+          type: integer
+          minimum: 0
+        visits:
+          type: integer
+          minimum: 0
+        treatments:
+          type: object
+          description: Visits by treatment.
+          additionalProperties:
+            type: integer
+            minimum: 0
+          propertyNames:
+            type: string
+        outcome:
+          $ref: '#/components/schemas/Outcome'
+        features:
+          type: array
+          items:
+            $ref: '#/components/schemas/Feature'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    Decoding:
+      type: string
+      enum:
+      - one_step
+      - whole_history
+      - simple
+    Description:
+      type: object
+      description: All that a checkpoint says of itself.
+      required:
+      - synthetic
+      - training
+      - schema
+      - card
+      properties:
+        synthetic:
+          type: boolean
+          description: Whether it was trained on made-up patients.
+        training:
+          $ref: '#/components/schemas/Training'
+        schema:
+          $ref: '#/components/schemas/Schema'
+        card:
+          $ref: '#/components/schemas/Card'
+    Effect:
+      allOf:
+      - $ref: '#/components/schemas/Estimate'
+      - type: object
+        required:
+        - treatment
+        properties:
+          treatment:
+            type: string
+      description: A treatment's adjusted effect on the outcome, against the mix of treatments given in training.
+    Erasure:
+      type: object
+      required:
+      - pseudonym
+      - retrain
+      properties:
+        pseudonym:
+          type: string
+          description: What the patient's rows in the audit trail are now known by.
+        retrain:
+          type: array
+          items:
+            type: string
+          description: Models that hold records drawn from this program.
+    Estimate:
+      type: object
+      description: A value and its 95% interval.
+      required:
+      - value
+      - low
+      - high
+      properties:
+        value:
+          type: number
+          format: double
+        low:
+          type: number
+          format: double
+        high:
+          type: number
+          format: double
+    Exclusions:
+      type: object
+      description: Standing exclusions, such as allergies. Each names a treatment or an ingredient, and covers every treatment that holds it.
+      required:
+      - exclusions
+      properties:
+        exclusions:
+          type: array
+          items:
+            type: string
+      additionalProperties: false
+    Feature:
+      allOf:
+      - $ref: '#/components/schemas/FeatureKind'
+      - type: object
+        required:
+        - name
+        - missing
+        properties:
+          name:
+            type: string
+          missing:
+            type: number
+            format: double
+            description: The share of training visits without a value.
+    FeatureKind:
+      oneOf:
+      - allOf:
+        - $ref: '#/components/schemas/Summary'
+        - type: object
+          required:
+          - type
+          properties:
+            type:
+              type: string
+              enum:
+              - number
+      - type: object
+        required:
+        - values
+        - shares
+        - type
+        properties:
+          values:
+            type: array
+            items:
+              type: string
+          shares:
+            type: array
+            items:
+              type: number
+              format: double
+            description: How common each value is in training.
+          type:
+            type: string
+            enum:
+            - category
+    File:
+      type: string
+      format: binary
+      description: The bytes of a file.
+    Findings:
+      type: object
+      description: Each method fills what it honestly can.
+      properties:
+        held_out:
+          $ref: '#/components/schemas/HeldOut'
+          default:
+            patients: 0
+        baseline:
+          oneOf:
+          - $ref: '#/components/schemas/HeldOut'
+            description: A ridge or logistic regression on the features, the last outcome and the treatment, judged on the same patients.
+          - type: 'null'
+          default: null
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/Effect'
+          default: []
+        subtypes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Subtype'
+          default: []
+        own_response_sd:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The standard deviation of patients' responses around their subtype's, in the outcome's units.
+          default: null
+        losses:
+          type: array
+          items:
+            $ref: '#/components/schemas/Losses'
+          description: The loss after each epoch, for methods that train in epochs.
+          default: []
+    Flaws:
+      type: object
+      description: What real records do to the truth. All default to 0.
+      properties:
+        outcome_noise:
+          type: number
+          format: double
+          description: The standard deviation of noise added to each recorded outcome.
+          default: 0.0
+        missing_features:
+          type: number
+          format: double
+          description: The share of feature values that go missing.
+          default: 0.0
+        missing_outcomes:
+          type: number
+          format: double
+          description: The share of outcomes that go missing.
+          default: 0.0
+        wild_outcomes:
+          type: number
+          format: double
+          description: The share of outcomes recorded as any value on their scale.
+          default: 0.0
+      additionalProperties: false
+    Goal:
+      type: string
+      enum:
+      - minimize
+      - maximize
+    Health:
+      type: object
+      required:
+      - status
+      properties:
+        status:
+          type: string
+    HeldOut:
+      type: object
+      description: Scores on patients who were left out of the fit.
+      required:
+      - patients
+      properties:
+        patients:
+          type: integer
+          minimum: 0
+        log_loss:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The mean negative log-likelihood of an outcome given all before it, in nats and the outcome's own units.
+        rmse:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The root mean squared error of those predictions.
+        reconstruction_loss:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The thesis's loss on its test patients.
+    History:
+      type: object
+      description: A whole history, oldest first.
+      required:
+      - visits
+      properties:
+        visits:
+          type: array
+          items:
+            $ref: '#/components/schemas/PastVisit'
+        confirmed:
+          type: array
+          items:
+            type: string
+          description: Applies to every visit.
+      additionalProperties: false
+    Job:
+      allOf:
+      - $ref: '#/components/schemas/Work'
+      - type: object
+        required:
+        - id
+        - created_at
+        - status
+        - progress
+        - attempts
+        properties:
+          id:
+            type: string
+          created_at:
+            type: string
+            format: date-time
+          status:
+            $ref: '#/components/schemas/JobStatus'
+          progress:
+            type: number
+            format: double
+            description: From 0 to 1.
+          attempts:
+            type: integer
+            format: int64
+            description: How many times a worker has started it.
+          result:
+            oneOf:
+            - $ref: '#/components/schemas/JobResult'
+              description: Left out of lists.
+            - type: 'null'
+          error:
+            oneOf:
+            - $ref: '#/components/schemas/JobError'
+            - type: 'null'
+    JobError:
+      type: object
+      required:
+      - code
+      - detail
+      properties:
+        code:
+          type: string
+        detail:
+          type: string
+    JobResult:
+      oneOf:
+      - $ref: '#/components/schemas/TrainResult'
+      - $ref: '#/components/schemas/SimulateResult'
+    JobStatus:
+      type: string
+      enum:
+      - queued
+      - running
+      - succeeded
+      - failed
+      - cancelled
+    Latent:
+      type: string
+      enum:
+      - mixture
+      - discrete
+      - continuous
+    Listing_AuditEvent:
+      type: object
+      required:
+      - items
+      - next
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - at
+            - actor
+            - action
+            properties:
+              id:
+                type: integer
+                format: int64
+              at:
+                type: string
+                format: date-time
+              actor:
+                type: string
+                description: The name of the token, or `local` on a server without tokens.
+              request:
+                type:
+                - string
+                - 'null'
+                description: The `X-Request-Id`.
+              action:
+                type: string
+              program:
+                type:
+                - string
+                - 'null'
+              patient:
+                type:
+                - string
+                - 'null'
+                description: Null once the patient is erased.
+              pseudonym:
+                type:
+                - string
+                - 'null'
+              visit:
+                type:
+                - integer
+                - 'null'
+                format: int64
+              detail:
+                type:
+                - object
+                - 'null'
+                description: What changed, with the old values. Null once the patient is erased.
+        next:
+          type:
+          - string
+          - 'null'
+          description: Send it as `after` for the next page. Null when there is no more.
+    Listing_Dataset:
+      type: object
+      required:
+      - items
+      - next
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: A table as it was read.
+            required:
+            - id
+            - patients
+            - visits
+            - treatments
+            - outcome
+            - features
+            - warnings
+            properties:
+              id:
+                type: string
+              patients:
+                type: integer
+                minimum: 0
+              visits:
+                type: integer
+                minimum: 0
+              treatments:
+                type: object
+                description: Visits by treatment.
+                additionalProperties:
+                  type: integer
+                  minimum: 0
+                propertyNames:
+                  type: string
+              outcome:
+                $ref: '#/components/schemas/Outcome'
+              features:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Feature'
+              warnings:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Warning'
+        next:
+          type:
+          - string
+          - 'null'
+          description: Send it as `after` for the next page. Null when there is no more.
+    Listing_Job:
+      type: object
+      required:
+      - items
+      - next
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/Work'
+            - type: object
+              required:
+              - id
+              - created_at
+              - status
+              - progress
+              - attempts
+              properties:
+                id:
+                  type: string
+                created_at:
+                  type: string
+                  format: date-time
+                status:
+                  $ref: '#/components/schemas/JobStatus'
+                progress:
+                  type: number
+                  format: double
+                  description: From 0 to 1.
+                attempts:
+                  type: integer
+                  format: int64
+                  description: How many times a worker has started it.
+                result:
+                  oneOf:
+                  - $ref: '#/components/schemas/JobResult'
+                    description: Left out of lists.
+                  - type: 'null'
+                error:
+                  oneOf:
+                  - $ref: '#/components/schemas/JobError'
+                  - type: 'null'
+        next:
+          type:
+          - string
+          - 'null'
+          description: Send it as `after` for the next page. Null when there is no more.
+    Listing_ModelView:
+      type: object
+      required:
+      - items
+      - next
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/Description'
+            - type: object
+              required:
+              - id
+              - created_at
+              properties:
+                id:
+                  type: string
+                created_at:
+                  type: string
+                  format: date-time
+        next:
+          type:
+          - string
+          - 'null'
+          description: Send it as `after` for the next page. Null when there is no more.
+    Listing_PatientListing:
+      type: object
+      required:
+      - items
+      - next
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - patient
+            - last_visit
+            properties:
+              patient:
+                type: string
+              last_visit:
+                type: integer
+                format: int64
+        next:
+          type:
+          - string
+          - 'null'
+          description: Send it as `after` for the next page. Null when there is no more.
+    Listing_Program:
+      type: object
+      required:
+      - items
+      - next
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/Serving'
+            - type: object
+              required:
+              - name
+              - model
+              - synthetic
+              - treatments
+              - outcome
+              - features
+              - example_context
+              properties:
+                name:
+                  type: string
+                model:
+                  type: string
+                synthetic:
+                  type: boolean
+                  description: Whether the model was trained on made-up patients.
+                treatments:
+                  type: array
+                  items:
+                    type: string
+                outcome:
+                  $ref: '#/components/schemas/Outcome'
+                features:
+                  type: array
+                  items:
+                    $ref: '#/components/schemas/Feature'
+                example_context:
+                  type: object
+            description: Enough for a frontend to build its form.
+        next:
+          type:
+          - string
+          - 'null'
+          description: Send it as `after` for the next page. Null when there is no more.
+    Losses:
+      type: object
+      required:
+      - training
+      - validation
+      properties:
+        training:
+          type: number
+          format: double
+        validation:
+          type: number
+          format: double
+    Method:
+      type: string
+      enum:
+      - seq_gsm
+    ModelView:
+      allOf:
+      - $ref: '#/components/schemas/Description'
+      - type: object
+        required:
+        - id
+        - created_at
+        properties:
+          id:
+            type: string
+          created_at:
+            type: string
+            format: date-time
+    Outcome:
+      allOf:
+      - $ref: '#/components/schemas/OutcomeKind'
+      - type: object
+        required:
+        - name
+        - goal
+        properties:
+          name:
+            type: string
+          goal:
+            $ref: '#/components/schemas/Goal'
+    OutcomeKind:
+      oneOf:
+      - allOf:
+        - $ref: '#/components/schemas/Summary'
+        - type: object
+          required:
+          - type
+          properties:
+            type:
+              type: string
+              enum:
+              - number
+      - type: object
+        description: Counted as 1 for `yes` and 0 for `no`, so that an expected outcome is the probability of `yes`.
+        required:
+        - yes
+        - no
+        - type
+        properties:
+          yes:
+            type: string
+          no:
+            type: string
+          type:
+            type: string
+            enum:
+            - yes_no
+    PastVisit:
+      type: object
+      description: A visit that has already taken place.
+      properties:
+        at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: 'Default: now.'
+        context:
+          type: object
+        treatment:
+          type:
+          - string
+          - 'null'
+          description: Only the last visit may be without one, and is then open.
+        outcome:
+          description: A number, or for a yes/no outcome a boolean or its label.
+        confirmed:
+          type: array
+          items:
+            type: string
+          description: Names of features, or `outcome`, whose far values are right.
+        visit:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Ignored, so that a patient as read can be sent back.
+        recommendation:
+          description: Ignored likewise.
+      additionalProperties: false
+    Patient:
+      type: object
+      required:
+      - program
+      - patient
+      - exclusions
+      - visits
+      properties:
+        program:
+          type: string
+        patient:
+          type: string
+        exclusions:
+          type: array
+          items:
+            type: string
+        visits:
+          type: array
+          items:
+            $ref: '#/components/schemas/VisitView'
+    PatientListing:
+      type: object
+      required:
+      - patient
+      - last_visit
+      properties:
+        patient:
+          type: string
+        last_visit:
+          type: integer
+          format: int64
+    PolicyResult:
+      type: object
+      description: Lists have one entry a round. Regret is in the outcome's units, against the patient's own best treatment.
+      required:
+      - name
+      - cumulative_return
+      properties:
+        name:
+          type: string
+        regret:
+          type: array
+          items:
+            $ref: '#/components/schemas/Estimate'
+        cumulative_regret:
+          type: array
+          items:
+            $ref: '#/components/schemas/Estimate'
+        best_share:
+          type: array
+          items:
+            $ref: '#/components/schemas/Estimate'
+          description: The share of patients given their best treatment.
+        cumulative_return:
+          type: array
+          items:
+            $ref: '#/components/schemas/Estimate'
+          description: The sum of the true outcomes so far.
+        settled_share:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The share of patients who came to get their best treatment five times in a row.
+        rounds_to_settle:
+          type:
+          - integer
+          - 'null'
+          description: The round at which that run began for the median patient; absent unless half of them settled.
+          minimum: 0
+        checkups:
+          type: array
+          items:
+            $ref: '#/components/schemas/Checkup'
+    Problem:
+      type: object
+      required:
+      - type
+      - title
+      - status
+      - code
+      - detail
+      properties:
+        type:
+          type: string
+          description: Always `about:blank`; tell problems apart by `code`.
+        title:
+          type: string
+        status:
+          type: integer
+          format: int32
+          minimum: 0
+        code:
+          type: string
+          description: Stable, for programs.
+        detail:
+          type: string
+          description: Names the field, row or column at fault.
+    Program:
+      allOf:
+      - $ref: '#/components/schemas/Serving'
+      - type: object
+        required:
+        - name
+        - model
+        - synthetic
+        - treatments
+        - outcome
+        - features
+        - example_context
+        properties:
+          name:
+            type: string
+          model:
+            type: string
+          synthetic:
+            type: boolean
+            description: Whether the model was trained on made-up patients.
+          treatments:
+            type: array
+            items:
+              type: string
+          outcome:
+            $ref: '#/components/schemas/Outcome'
+          features:
+            type: array
+            items:
+              $ref: '#/components/schemas/Feature'
+          example_context:
+            type: object
+      description: Enough for a frontend to build its form.
+    Replay:
+      type: object
+      description: A past recommendation, and the same computed again from what is stored.
+      required:
+      - matches
+      - stored
+      - recomputed
+      properties:
+        matches:
+          type: boolean
+        stored:
+          $ref: '#/components/schemas/Answer'
+        recomputed:
+          $ref: '#/components/schemas/Answer'
+    Schema:
+      type: object
+      required:
+      - treatments
+      - outcome
+      - features
+      properties:
+        treatments:
+          type: array
+          items:
+            type: string
+        outcome:
+          $ref: '#/components/schemas/Outcome'
+        features:
+          type: array
+          items:
+            $ref: '#/components/schemas/Feature'
+        log_gap:
+          oneOf:
+          - $ref: '#/components/schemas/Summary'
+            description: The natural logarithm of one plus the days between visits, where the records tell them.
+          - type: 'null'
+    Selection:
+      type: string
+      description: How a treatment is picked from the posterior.
+      enum:
+      - sampling
+      - greedy
+      - information
+    Serving:
+      type: object
+      description: How a program turns its model's posterior into a recommendation.
+      properties:
+        selection:
+          $ref: '#/components/schemas/Selection'
+          default: sampling
+        draws:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: 'Posterior samples to average: 1 is plain Thompson sampling, and more explore less. Default: the model''s own.'
+          default: null
+          maximum: 256
+          minimum: 1
+        min_support:
+          type: integer
+          description: A treatment with fewer training visits is never recommended.
+          default: 20
+          minimum: 0
+        ingredients:
+          type: object
+          description: What a treatment holds that its name does not show, so that a standing exclusion can find it.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
+    SimulateRequest:
+      type: object
+      required:
+      - simulator
+      properties:
+        model:
+          type:
+          - string
+          - 'null'
+          description: 'A model''s id; on the command line, its checkpoint file. Absent: only the baselines run.'
+        simulator:
+          type: string
+          description: The name of a simulator, such as `alzheimer`.
+        patients:
+          type:
+          - integer
+          - 'null'
+          description: Default 1,000.
+          minimum: 0
+        rounds:
+          type:
+          - integer
+          - 'null'
+          description: Default 100.
+          minimum: 0
+        baselines:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Baseline'
+          description: 'Default: all that the simulator has.'
+        seed:
+          type: integer
+          format: int64
+          minimum: 0
+        selection:
+          $ref: '#/components/schemas/Selection'
+          description: As for a program.
+        draws:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: As for a program.
+          minimum: 0
+        min_support:
+          type:
+          - integer
+          - 'null'
+          description: As for a program.
+          minimum: 0
+        flaws:
+          $ref: '#/components/schemas/Flaws'
+      additionalProperties: false
+    SimulateResult:
+      type: object
+      required:
+      - simulator
+      - patients
+      - rounds
+      - seed
+      - policies
+      - report
+      - csv
+      properties:
+        simulator:
+          type: string
+        model:
+          type:
+          - string
+          - 'null'
+        patients:
+          type: integer
+          minimum: 0
+        rounds:
+          type: integer
+          minimum: 0
+        seed:
+          type: integer
+          format: int64
+          minimum: 0
+        policies:
+          type: array
+          items:
+            $ref: '#/components/schemas/PolicyResult'
+          description: The model, named `model`, and then the baselines. Intervals are 95%.
+        report:
+          type: string
+          description: Where the report page and its table are.
+        csv:
+          type: string
+    Simulated:
+      type: object
+      description: Made-up past patients.
+      properties:
+        simulator:
+          type:
+          - string
+          - 'null'
+          description: The name of a simulator, such as `alzheimer`.
+        patients:
+          type:
+          - integer
+          - 'null'
+          description: How many patients it makes up. Default 10,000.
+          minimum: 0
+        visits:
+          type:
+          - integer
+          - 'null'
+          description: The visits of each. Default 6.
+          minimum: 0
+        flaws:
+          $ref: '#/components/schemas/Flaws'
+    Subtype:
+      type: object
+      required:
+      - share
+      - responses
+      properties:
+        share:
+          type: number
+          format: double
+        responses:
+          type: array
+          items:
+            type: number
+            format: double
+          description: Each treatment's effect in this subtype, against the mix of treatments given in training.
+    Summary:
+      type: object
+      description: The range is rounded outwards and the median to three digits, so that none is one patient's own measurement.
+      required:
+      - min
+      - max
+      - median
+      - mean
+      - sd
+      properties:
+        min:
+          type: number
+          format: double
+        max:
+          type: number
+          format: double
+        median:
+          type: number
+          format: double
+        mean:
+          type: number
+          format: double
+        sd:
+          type: number
+          format: double
+          description: The standard deviation, or 1 for a constant.
+    TrainRequest:
+      allOf:
+      - $ref: '#/components/schemas/Simulated'
+      - $ref: '#/components/schemas/Training'
+      - type: object
+        properties:
+          dataset:
+            type:
+            - string
+            - 'null'
+          program:
+            type:
+            - string
+            - 'null'
+            description: Trains on the program's stored histories.
+          teacher:
+            type:
+            - string
+            - 'null'
+            description: A model trained on the same data, to distil into this one.
+      description: Names one of `dataset`, `simulator` and `program`.
+    TrainResult:
+      allOf:
+      - $ref: '#/components/schemas/Card'
+      - type: object
+        required:
+        - model
+        - synthetic
+        properties:
+          model:
+            type: string
+          synthetic:
+            type: boolean
+    Training:
+      type: object
+      description: Every setting but the seed is left out in ordinary use.
+      properties:
+        method:
+          $ref: '#/components/schemas/Method'
+          default: seq_gsm
+        latent:
+          $ref: '#/components/schemas/Latent'
+          default: mixture
+        seed:
+          type: integer
+          format: int64
+          description: The same data, settings and seed give the same checkpoint.
+          default: 0
+          minimum: 0
+        latent_size:
+          type:
+          - integer
+          - 'null'
+          description: K, for a discrete or continuous latent. Default 100.
+          default: null
+          minimum: 0
+        width:
+          type:
+          - integer
+          - 'null'
+          description: The width of their layers. Default 300.
+          default: null
+          minimum: 0
+        temperature:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Of the Gumbel-softmax. Default 0.5.
+          default: null
+        kl_weight:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The weight of the KL term in their loss. Default 0.1 for discrete and 1 for continuous.
+          default: null
+        decoding:
+          oneOf:
+          - $ref: '#/components/schemas/Decoding'
+            description: How they decode. Default one_step.
+          - type: 'null'
+          default: null
+        max_epochs:
+          type:
+          - integer
+          - 'null'
+          description: Their most passes over the data, unless early stopping comes first. Default 60.
+          default: null
+          minimum: 0
+    TreatmentOption:
+      type: object
+      required:
+      - treatment
+      - probability
+      - support
+      properties:
+        treatment:
+          type: string
+        expected_outcome:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: In the outcome's own units; for a yes/no outcome, the probability of yes.
+        interval:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: 90%, for the expected outcome.
+          maxItems: 2
+          minItems: 2
+        probability_best:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The belief that it is the best of the options.
+        probability:
+          type: number
+          format: double
+          description: The chance that this call would recommend it.
+        support:
+          type: integer
+          description: Its training visits.
+          minimum: 0
+    VisitPatch:
+      type: object
+      description: 'A JSON merge patch: a member that is left out stays, and a null clears.'
+      properties:
+        treatment:
+          type:
+          - string
+          - 'null'
+          description: What was really given; `other` for a treatment that the model does not know.
+          default: null
+        outcome:
+          description: A number, or for a yes/no outcome a boolean or its label.
+        context:
+          type:
+          - object
+          - 'null'
+        at:
+          type: string
+          format: date-time
+          default: null
+        confirmed:
+          type: array
+          items:
+            type: string
+          description: Names of features, or `outcome`, whose far values are right.
+          default: []
+      additionalProperties: false
+    VisitView:
+      type: object
+      required:
+      - visit
+      - at
+      - context
+      - treatment
+      - outcome
+      properties:
+        visit:
+          type: integer
+          format: int64
+        at:
+          type: string
+          format: date-time
+        context:
+          type: object
+        treatment:
+          type:
+          - string
+          - 'null'
+          description: Null while the visit is open.
+        outcome:
+          description: A number, a boolean for a yes/no outcome, or null.
+        recommendation:
+          oneOf:
+          - $ref: '#/components/schemas/Answer'
+            description: The last one made for this visit, as it was sent.
+          - type: 'null'
+    Warning:
+      type: object
+      description: Something that was accepted, and that a person should know about.
+      required:
+      - code
+      properties:
+        code:
+          type: string
+        feature:
+          type:
+          - string
+          - 'null'
+        detail:
+          type:
+          - string
+          - 'null'
+    Work:
+      oneOf:
+      - type: object
+        required:
+        - request
+        - kind
+        properties:
+          request:
+            $ref: '#/components/schemas/TrainRequest'
+          kind:
+            type: string
+            enum:
+            - train
+      - type: object
+        required:
+        - request
+        - kind
+        properties:
+          request:
+            $ref: '#/components/schemas/SimulateRequest'
+          kind:
+            type: string
+            enum:
+            - simulate
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer

@@ -1,0 +1,143 @@
+//! A recommendation: from a belief and a question to the answer that the caller reads.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::visit::day_of;
+use super::{Serving, exclusions};
+use crate::error::{Result, require};
+use crate::json;
+use crate::maths::pick;
+use crate::policies::{Belief, Model, Question};
+use crate::records::{Context, Warning};
+use crate::store::VisitRow;
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Answer {
+    pub id: String,
+    pub visit: i64,
+    pub model: String,
+    /// Whether the model was trained on made-up patients.
+    pub synthetic: bool,
+    pub treatment: String,
+    /// The chance that this treatment had of being recommended.
+    pub probability: f64,
+    /// Whether it is not the first option.
+    pub exploratory: bool,
+    /// Every allowed treatment, best first.
+    pub options: Vec<TreatmentOption>,
+    pub excluded: Vec<String>,
+    /// The chance of each of the model's subtypes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subtypes: Option<Vec<f64>>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct TreatmentOption {
+    pub treatment: String,
+    /// In the outcome's own units; for a yes/no outcome, the probability of yes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_outcome: Option<f64>,
+    /// 90%, for the expected outcome.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<f64>>, min_items = 2, max_items = 2)]
+    pub interval: Option<[f64; 2]>,
+    /// The belief that it is the best of the options.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probability_best: Option<f64>,
+    /// The chance that this call would recommend it.
+    pub probability: f64,
+    /// Its training visits.
+    pub support: usize,
+}
+
+/// All that an answer depends on besides the visits. It is stored with the answer, which can then be computed again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Terms {
+    pub model: String,
+    pub serving: Serving,
+    pub exclude: Vec<String>,
+    pub standing: Vec<String>,
+    /// The draw among treatments, in [0, 1).
+    pub uniform: f64,
+}
+
+/// Six significant digits: more would only be noise to a reader.
+fn rounded(value: f64) -> f64 {
+    let scale = 10_f64.powi(5 - value.abs().log10().floor().clamp(-17.0, 5.0) as i32);
+    (value * scale).round() / scale
+}
+
+/// Answers for an open visit, given the belief after all the visits before it.
+pub(super) fn answer(
+    id: String,
+    model: &Model,
+    belief: &dyn Belief,
+    terms: &Terms,
+    visit: &VisitRow,
+) -> Result<Answer> {
+    let (schema, support, serving) = (model.schema(), &model.description.card.support, &terms.serving);
+    let named: Context = json::read(&visit.context)?;
+    let context = schema.encode_context(&named);
+    let mut warnings = schema.context_warnings(&named, &context);
+
+    let excluded = exclusions::excluded(schema, terms, &mut warnings);
+    require!(excluded.contains(&false), "nothing_allowed", "exclude and the standing exclusions leave no treatment");
+    let allowed: Vec<bool> = model
+        .supported(serving.min_support)
+        .iter()
+        .zip(&excluded)
+        .map(|(&supported, &excluded)| supported && !excluded)
+        .collect();
+    let names_where = |test: &dyn Fn(usize) -> bool| {
+        (0..allowed.len()).filter(|&index| test(index)).map(|index| schema.treatments[index].clone()).collect()
+    };
+    let unsupported: Vec<String> = names_where(&|treatment| !allowed[treatment] && !excluded[treatment]);
+    if !unsupported.is_empty() {
+        let detail = format!(
+            "left out for having fewer than {} training visits: {}",
+            serving.min_support,
+            crate::error::listed(unsupported)
+        );
+        require!(allowed.contains(&true), "nothing_allowed", "no treatment is left; {detail}");
+        warnings.push(Warning::new("low_support", detail));
+    }
+
+    let question = Question {
+        context: &context,
+        day: day_of(visit),
+        allowed: &allowed,
+        selection: serving.selection,
+        draws: serving.draws,
+    };
+    let decision = belief.decide(&question)?;
+    decision.check()?;
+    let mut ranking: Vec<usize> = (0..allowed.len()).filter(|&treatment| allowed[treatment]).collect();
+    ranking.sort_by(|&a, &b| decision.merits[b].total_cmp(&decision.merits[a]));
+    let option = |&treatment: &usize| TreatmentOption {
+        treatment: schema.treatments[treatment].clone(),
+        expected_outcome: decision.expected.as_ref().map(|expected| rounded(expected[treatment])),
+        interval: decision.intervals.as_ref().map(|intervals| intervals[treatment].map(rounded)),
+        probability_best: decision.probability_best.as_ref().map(|chances| chances[treatment]),
+        probability: decision.probabilities[treatment],
+        support: support[treatment],
+    };
+    // In the schema's order and not by rank, so that a small edit seldom changes the pick.
+    let picked = pick(&decision.probabilities, terms.uniform);
+    Ok(Answer {
+        id,
+        visit: visit.visit,
+        model: model.id.clone(),
+        synthetic: model.description.synthetic,
+        treatment: schema.treatments[picked].clone(),
+        probability: decision.probabilities[picked],
+        exploratory: picked != ranking[0],
+        options: ranking.iter().map(option).collect(),
+        excluded: names_where(&|treatment| excluded[treatment]),
+        subtypes: decision
+            .subtypes
+            .map(|chances| chances.into_iter().map(|chance| (chance * 1e9).round() / 1e9).collect()),
+        warnings,
+    })
+}

@@ -1,0 +1,43 @@
+//! The use cases of care: ask, record, read and erase, and the programs, models and datasets behind them.
+
+mod answer;
+mod ask;
+mod audit;
+mod chart;
+mod datasets;
+mod demonstrations;
+mod exclusions;
+mod models;
+mod patients;
+mod programs;
+mod record;
+mod visit;
+
+use std::sync::Arc;
+
+pub use answer::{Answer, TreatmentOption};
+pub use ask::{Ask, AskWithHistory, Asked, Replay};
+pub use audit::AuditEvent;
+pub use chart::{Request, Tagged};
+pub use datasets::Dataset;
+pub use exclusions::Exclusions;
+pub use models::{ModelView, Models, new_model};
+pub use patients::{Erasure, Patient, PatientListing};
+pub use programs::{Activation, Program, Serving};
+pub use record::{History, VisitPatch};
+pub use visit::{PastVisit, VisitView};
+
+use crate::store::Store;
+
+#[derive(Clone)]
+pub struct Care {
+    pub store: Store,
+    pub models: Arc<Models>,
+    reading_a_table: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl Care {
+    pub fn new(store: Store) -> Self {
+        Self { models: Arc::new(Models::new(store.clone())), store, reading_a_table: Arc::default() }
+    }
+}

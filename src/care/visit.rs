@@ -1,0 +1,143 @@
+//! A visit as callers send and see it, as it is stored, and as a model reads it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use super::Answer;
+use crate::error::{Error, Result, require};
+use crate::records::{Context, Schema, Visit};
+use crate::store::VisitRow;
+use crate::{json, limits};
+
+/// A visit that has already taken place.
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PastVisit {
+    /// Default: now.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub at: Option<Timestamp>,
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub context: Context,
+    /// Only the last visit may be without one, and is then open.
+    pub treatment: Option<String>,
+    /// A number, or for a yes/no outcome a boolean or its label.
+    pub outcome: Option<Value>,
+    /// Names of features, or `outcome`, whose far values are right.
+    #[serde(default)]
+    pub confirmed: Vec<String>,
+    /// Ignored, so that a patient as read can be sent back.
+    #[serde(default, rename = "visit")]
+    _visit: Option<i64>,
+    /// Ignored likewise.
+    #[serde(default, rename = "recommendation")]
+    _recommendation: Option<Value>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct VisitView {
+    pub visit: i64,
+    #[schema(format = DateTime)]
+    pub at: String,
+    #[schema(value_type = Object)]
+    pub context: Box<RawValue>,
+    /// Null while the visit is open.
+    #[schema(required)]
+    pub treatment: Option<String>,
+    /// A number, a boolean for a yes/no outcome, or null.
+    pub outcome: Value,
+    /// The last one made for this visit, as it was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Answer>)]
+    pub recommendation: Option<Box<RawValue>>,
+}
+
+impl VisitView {
+    pub(super) fn new(row: &VisitRow, schema: &Schema) -> Result<Self> {
+        Ok(Self {
+            visit: row.visit,
+            at: row.at.clone(),
+            context: json::read(&row.context)?,
+            treatment: row.treatment.clone(),
+            outcome: row.outcome.map_or(Value::Null, |outcome| schema.show_outcome(outcome)),
+            recommendation: row.answer.as_deref().map(json::read).transpose()?,
+        })
+    }
+}
+
+/// The visit's own values, for the audit trail.
+pub(super) fn audited(row: &VisitRow) -> Result<Value> {
+    let context: Value = json::read(&row.context)?;
+    Ok(serde_json::json!({"at": row.at, "context": context, "treatment": row.treatment, "outcome": row.outcome}))
+}
+
+/// Whether two rows say the same about their visit.
+pub(super) fn same_facts(a: &VisitRow, b: &VisitRow) -> bool {
+    (&a.at, &a.treatment, a.outcome) == (&b.at, &b.treatment, b.outcome) && same_context(&a.context, &b.context)
+}
+
+/// 70 and 70.0 are one number, and a null is as good as no entry.
+pub(super) fn same_context(a: &str, b: &str) -> bool {
+    let read = |text| {
+        let known = json::read::<Context>(text).ok()?.into_iter().filter(|(_, value)| !value.is_null());
+        Some(known.map(|(name, value)| (name, value.as_f64().map_or(value, Value::from))).collect::<Vec<_>>())
+    };
+    a == b || read(a) == read(b)
+}
+
+pub(super) fn time_text(field: &str, at: Timestamp) -> Result<String> {
+    require!((-5e9..1e10).contains(&(at.as_second() as f64)), "out_of_range", "{field} is centuries from now");
+    Ok(at.to_string())
+}
+
+/// Checks a whole history and numbers it from 1. `default_time` gives the time of a visit that states none.
+pub(super) fn history_rows(
+    field: &str,
+    visits: &[PastVisit],
+    schema: &Schema,
+    confirmed: &[String],
+    default_time: impl Fn(usize) -> String,
+) -> Result<Vec<VisitRow>> {
+    let most = limits::HISTORY_VISITS;
+    require!(visits.len() <= most, "history_too_long", "{field} has {} visits; the limit is {most}", visits.len());
+    let row = |index: usize, visit: &PastVisit| {
+        let confirmed = [confirmed, &visit.confirmed].concat();
+        schema.check_context(&visit.context, &confirmed)?;
+        let may_be_open = index + 1 == visits.len() && visit.outcome.is_none();
+        require!(
+            visit.treatment.is_some() || may_be_open,
+            "missing_treatment",
+            "treatment is required; use \"other\" for an unknown one"
+        );
+        let earlier = index.checked_sub(1).and_then(|before| visits[before].at);
+        require!(
+            visit.at.zip(earlier).is_none_or(|(at, earlier)| at >= earlier),
+            "out_of_order",
+            "at is before that of the visit before; list visits oldest first"
+        );
+        Ok(VisitRow {
+            visit: index as i64 + 1,
+            at: visit.at.map_or_else(|| Ok(default_time(index)), |at| time_text("at", at))?,
+            context: json::write(&visit.context),
+            treatment: visit.treatment.as_deref().map(|name| schema.given_treatment(name)).transpose()?,
+            outcome: visit.outcome.as_ref().map(|value| schema.read_outcome(value, &confirmed)).transpose()?,
+            ..VisitRow::default()
+        })
+    };
+    let in_place = |index, error: Error| Error { detail: format!("{field}[{index}]: {error}"), ..error };
+    visits.iter().enumerate().map(|(index, visit)| row(index, visit).map_err(|error| in_place(index, error))).collect()
+}
+
+pub(super) fn day_of(row: &VisitRow) -> Option<f64> {
+    row.at.parse().ok().map(crate::records::table::days)
+}
+
+/// Shows a stored visit to `reader` in a schema's terms.
+pub(super) fn encoded<T>(row: &VisitRow, schema: &Schema, reader: impl FnOnce(Visit) -> T) -> Result<T> {
+    let context = schema.encode_context(&json::read(&row.context)?);
+    let treatment = row.treatment.as_deref().and_then(|name| schema.find_treatment(name));
+    Ok(reader(Visit { context: &context, day: day_of(row), treatment, outcome: row.outcome }))
+}

@@ -1,0 +1,69 @@
+//! Files, output and the progress bar, for commands that run without a server.
+
+use std::io::{Read, Write};
+use std::path::Path;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::limits;
+use crate::policies::Model;
+use crate::progress::Progress;
+
+pub fn read_file(path: &Path, most: usize) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(bytes.len() <= most, "{} is larger than {} MiB, the limit", path.display(), most >> 20);
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path) -> anyhow::Result<String> {
+    std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_model(path: &Path) -> anyhow::Result<Model> {
+    Model::load(&read_file(path, limits::CHECKPOINT_BYTES)?).with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// A private file beside `path`, to be moved there once it is whole.
+pub fn draft_of(path: &Path) -> anyhow::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let draft = std::fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));
+    draft.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes all of a file or none of it.
+pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    let mut draft = draft_of(path)?;
+    draft.write_all(content.as_ref())?;
+    // Unlike a backup these hold no records, and a container's user must be able to read them.
+    #[cfg(unix)]
+    draft.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+    draft.persist(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Unlike `println!`, does not panic when the reader has gone.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    Ok(writeln!(std::io::stdout(), "{text}")?)
+}
+
+/// Runs `work` with a progress bar, which shows only on a terminal.
+pub fn with_bar<T>(label: &str, work: impl FnOnce(&Progress) -> T) -> T {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {elapsed}").expect("the template is valid");
+    let (bar, progress) =
+        (ProgressBar::new(1_000).with_style(style).with_message(label.to_owned()), &Progress::default());
+    let (working, finished) = channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while finished.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+                bar.set_position((1_000.0 * progress.done()) as u64);
+            }
+            bar.finish_and_clear();
+        });
+        let _working = working;
+        work(progress)
+    })
+}

@@ -1,0 +1,48 @@
+//! The API's description, generated from the route table, and its offline viewer.
+
+use axum::Router;
+use axum::http::header;
+use axum::response::Html;
+use axum::routing::get;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use super::problem::{MEDIA_TYPE, Problem};
+use super::{App, Role, routes};
+
+#[derive(OpenApi)]
+#[openapi(info(title = "regimen"), components(schemas(Problem)))]
+pub struct Base;
+
+pub fn openapi_yaml() -> String {
+    let mut api = routes::table().into_openapi();
+    api.info.license = None;
+    api.info.contact = None;
+    let components = api.components.get_or_insert_default();
+    components.add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+    let problem =
+        ResponseBuilder::new().description("A problem document (RFC 9457)").content(MEDIA_TYPE, problem).build();
+    for (path, item) in &mut api.paths.paths {
+        for operation in
+            [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete].into_iter().flatten()
+        {
+            operation.responses.responses.insert("default".to_owned(), problem.clone().into());
+            // The empty requirement stands for a server without tokens.
+            let either = || vec![SecurityRequirement::new("token", [""; 0]), SecurityRequirement::default()];
+            operation.security = Role::needed_for(path).map(|_| either());
+        }
+    }
+    api.to_yaml().expect("the description is plain data")
+}
+
+pub fn docs() -> Router<App> {
+    static YAML: std::sync::LazyLock<String> = std::sync::LazyLock::new(openapi_yaml);
+    // By default the viewer would send the description's address to swagger.io.
+    let viewer = SwaggerUi::new("/docs/viewer").config(Config::new(["/openapi.yaml"]).validator_url("none"));
+    Router::from(viewer)
+        .route("/docs", get(Html(include_str!("docs.html"))))
+        .route("/openapi.yaml", get(async || ([(header::CONTENT_TYPE, "application/yaml")], YAML.as_str())))
+}

@@ -1,0 +1,51 @@
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+
+use super::File;
+use crate::care::ModelView;
+use crate::error::Result;
+use crate::http::App;
+use crate::http::extract::{Names, read_bytes};
+use crate::http::paging::{Listing, Paging, listing};
+use crate::limits;
+use crate::store::{Actor, Page};
+
+/// Upload a checkpoint
+#[utoipa::path(
+    post, path = "/admin/models", tag = "admin",
+    request_body(content = File, content_type = "application/octet-stream"), responses((status = CREATED, body = ModelView)),
+)]
+pub async fn upload_model(
+    State(app): State<App>,
+    actor: Actor,
+    request: Request,
+) -> Result<(StatusCode, Json<ModelView>)> {
+    let checkpoint = read_bytes(&app, request, limits::CHECKPOINT_BYTES).await?;
+    Ok((StatusCode::CREATED, Json(app.care.models.add(&actor, checkpoint.value).await?)))
+}
+
+/// List the models
+#[utoipa::path(get, path = "/admin/models", tag = "admin", params(Paging), responses((status = OK, body = Listing<ModelView>)))]
+pub async fn list_models(State(app): State<App>, page: Page) -> Result<Json<Listing<ModelView>>> {
+    Ok(listing(app.care.models.list(&page).await?, &page, |model| model.id.clone()))
+}
+
+/// Describe a model
+#[utoipa::path(get, path = "/admin/models/{id}", tag = "admin", params(("id" = String, Path)), responses((status = OK, body = ModelView)))]
+pub async fn get_model(State(app): State<App>, Names([id]): Names<1>) -> Result<Json<ModelView>> {
+    app.care.models.view(&id).await.map(Json)
+}
+
+/// Download a checkpoint
+#[utoipa::path(
+    get, path = "/admin/models/{id}/checkpoint", tag = "admin", params(("id" = String, Path)),
+    responses((status = OK, body = File, content_type = "application/octet-stream")),
+)]
+pub async fn download_checkpoint(State(app): State<App>, actor: Actor, Names([id]): Names<1>) -> Result<Response> {
+    let checkpoint = app.care.models.download(&actor, &id).await?;
+    // The id was found, so it is hexadecimal.
+    Ok(([(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{id}.safetensors\""))], checkpoint)
+        .into_response())
+}

@@ -1,0 +1,55 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::Response;
+
+use super::{IfMatch, PatientPath, tagged};
+use crate::care::{Answer, Ask, AskWithHistory, Asked, Replay, Request};
+use crate::error::Result;
+use crate::http::App;
+use crate::http::extract::{JsonText, Names};
+
+/// Recommend a patient's next treatment
+///
+/// The first call creates the patient. Until a treatment is recorded, asking again revises the open visit.
+#[utoipa::path(
+    post, path = "/v1/programs/{program}/patients/{patient}/recommendations", tag = "care",
+    params(PatientPath, IfMatch), request_body = Ask,
+    responses(
+        (status = CREATED, body = Answer, description = "A new answer, sent after it is committed"),
+        (status = OK, body = Answer, description = "The stored answer, as nothing has changed"),
+    ),
+)]
+pub async fn recommend(State(app): State<App>, request: Request, body: JsonText) -> Result<Response> {
+    let json = [(header::CONTENT_TYPE, "application/json")];
+    Ok(tagged(app.care.ask(&request, &body.parse()?).await?, |asked| match asked {
+        Asked::New(answer) => (StatusCode::CREATED, json, answer),
+        Asked::Stored(answer) => (StatusCode::OK, json, answer),
+    }))
+}
+
+/// Recommend from a history that the caller keeps
+#[utoipa::path(
+    post, path = "/v1/programs/{program}/recommendations", tag = "care",
+    params(("program" = String, Path, example = "alzheimer")), request_body = AskWithHistory, responses((status = OK, body = Answer)),
+)]
+pub async fn recommend_from_history(
+    State(app): State<App>,
+    Names([program]): Names<1>,
+    body: JsonText,
+) -> Result<Json<Answer>> {
+    app.care.ask_with_history(&program, &body.parse()?).await.map(Json)
+}
+
+/// Compute a past recommendation again
+#[utoipa::path(
+    get, path = "/admin/programs/{program}/patients/{patient}/recommendations/{id}", tag = "admin",
+    params(PatientPath, ("id" = String, Path)), responses((status = OK, body = Replay)),
+)]
+pub async fn replay_recommendation(
+    State(app): State<App>,
+    request: Request,
+    Names([_, _, id]): Names<3>,
+) -> Result<Json<Replay>> {
+    app.care.replay(&request, &id).await.map(Json)
+}

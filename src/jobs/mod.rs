@@ -1,0 +1,8 @@
+//! Long work: what can be asked for, how it runs, and the worker that runs it for the server.
+
+mod queue;
+pub mod simulate;
+pub mod train;
+mod worker;
+
+pub use queue::{Job, JobError, JobResult, Jobs, Work};

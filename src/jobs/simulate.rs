@@ -1,0 +1,131 @@
+//! The simulate job.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::care::Serving;
+use crate::error::{Result, require};
+use crate::evaluation::{Baseline, Contender, PolicyResult, Simulation, report};
+use crate::limits;
+use crate::policies::{DEFAULT_MIN_SUPPORT, Model, Selection};
+use crate::progress::Progress;
+use crate::simulators::{self, Flaws, Simulator};
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct SimulateRequest {
+    /// A model's id; on the command line, its checkpoint file. Absent: only the baselines run.
+    #[arg(long)]
+    pub model: Option<String>,
+    /// The name of a simulator, such as `alzheimer`.
+    #[arg(long)]
+    pub simulator: String,
+    /// Default 1,000.
+    #[arg(long)]
+    pub patients: Option<usize>,
+    /// Default 100.
+    #[arg(long)]
+    pub rounds: Option<usize>,
+    /// Default: all that the simulator has.
+    #[arg(long, value_delimiter = ',', num_args = 0..)]
+    pub baselines: Option<Vec<Baseline>>,
+    #[arg(long, default_value_t)]
+    #[serde(default)]
+    pub seed: u64,
+    /// As for a program.
+    #[arg(long, value_enum, default_value_t)]
+    #[serde(default)]
+    pub selection: Selection,
+    /// As for a program.
+    #[arg(long)]
+    pub draws: Option<u32>,
+    /// As for a program.
+    #[arg(long)]
+    pub min_support: Option<usize>,
+    #[command(flatten)]
+    #[serde(default)]
+    pub flaws: Flaws,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct SimulateResult {
+    pub simulator: String,
+    pub model: Option<String>,
+    pub patients: usize,
+    pub rounds: usize,
+    pub seed: u64,
+    /// The model, named `model`, and then the baselines. Intervals are 95%.
+    pub policies: Vec<PolicyResult>,
+    /// Where the report page and its table are.
+    pub report: String,
+    pub csv: String,
+}
+
+pub const REPORT_FILE: &str = "report.html";
+pub const CSV_FILE: &str = "rounds.csv";
+
+impl SimulateRequest {
+    fn plan<'a>(
+        &self,
+        simulator: &'a dyn Simulator,
+        model: Option<&Model>,
+    ) -> Result<(Simulation<'a>, Option<Contender>, Vec<Baseline>)> {
+        let (patients, rounds) = (self.patients.unwrap_or(1_000), self.rounds.unwrap_or(100));
+        let (most_rounds, most_visits) = (limits::SIMULATED_ROUNDS, limits::SIMULATED_VISITS);
+        require!((1..=most_rounds).contains(&rounds), "invalid_setting", "`rounds` must be from 1 to {most_rounds}");
+        require!(
+            (2..=most_visits / rounds).contains(&patients),
+            "invalid_setting",
+            "`patients` must be at least 2, and times `rounds` at most {most_visits}"
+        );
+        self.flaws.check(simulator)?;
+        let simulation = Simulation { simulator, flaws: self.flaws, patients, rounds, seed: self.seed };
+
+        let offered = |baseline: &Baseline| Contender::baseline(*baseline, &simulation).map(drop);
+        let all = <Baseline as clap::ValueEnum>::value_variants().iter().copied();
+        let baselines: Vec<Baseline> = match &self.baselines {
+            Some(named) => all.filter(|baseline| named.contains(baseline)).collect(),
+            None => all.filter(|baseline| offered(baseline).is_ok()).collect(),
+        };
+        baselines.iter().try_for_each(offered)?;
+        require!(model.is_some() || !baselines.is_empty(), "invalid_setting", "name a `model` or some `baselines`");
+        let contender = model.map(|model| {
+            let min_support = self.min_support.unwrap_or(DEFAULT_MIN_SUPPORT);
+            Serving { draws: self.draws, min_support, ..Serving::default() }.check(&model.description)?;
+            Contender::model("model", model, min_support, &simulator.schema())
+                .map(|contender| contender.choosing(self.selection, self.draws))
+        });
+        Ok((simulation, contender.transpose()?, baselines))
+    }
+
+    /// Refuses at once what would only fail later.
+    pub(super) fn check(&self, model: Option<&Model>) -> Result<()> {
+        self.plan(&*simulators::by_name(&self.simulator)?, model).map(drop)
+    }
+
+    /// Returns the result and its files, which will be found under `folder`.
+    pub fn run(
+        &self,
+        model: Option<&Model>,
+        folder: &str,
+        progress: &Progress,
+    ) -> Result<(SimulateResult, Vec<(&'static str, String)>)> {
+        let simulator = simulators::by_name(&self.simulator)?;
+        let (simulation, contender, baselines) = self.plan(&*simulator, model)?;
+        let steps = baselines.len() + contender.iter().len();
+        let mut policies = Vec::from_iter(
+            contender.map(|contender| simulation.run(&contender, &progress.step(0, steps))).transpose()?,
+        );
+        for baseline in baselines {
+            policies.push(simulation.run_baseline(baseline, &progress.step(policies.len(), steps))?);
+        }
+        let files = vec![
+            (REPORT_FILE, report::simulation(&self.simulator, &simulation, &policies)?),
+            (CSV_FILE, report::rounds_csv(&policies)),
+        ];
+        let Simulation { patients, rounds, seed, .. } = simulation;
+        let (simulator, model) = (self.simulator.clone(), model.map(|model| model.id.clone()));
+        let (report, csv) = (format!("{folder}/{REPORT_FILE}"), format!("{folder}/{CSV_FILE}"));
+        Ok((SimulateResult { simulator, model, patients, rounds, seed, policies, report, csv }, files))
+    }
+}

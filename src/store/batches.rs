@@ -1,0 +1,71 @@
+//! Group commit: requests that arrive while the database is busy go to it together.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use tokio::sync::{Mutex, mpsc, oneshot};
+
+use super::database::{Database, unavailable};
+use crate::error::{Kind, Result};
+use crate::limits;
+
+const LARGEST_BATCH: usize = 64;
+
+type Reply<Out> = oneshot::Sender<Result<Out>>;
+/// Handles a batch as a whole, and gives one answer for each of its items.
+type Handle<In, Out> = for<'a> fn(&'a Database, &'a [In]) -> BoxFuture<'a, Result<Vec<Out>>>;
+
+pub struct Batches<In, Out> {
+    queue: mpsc::Sender<(In, Reply<Out>)>,
+}
+
+impl<In, Out> Clone for Batches<In, Out> {
+    fn clone(&self) -> Self {
+        Self { queue: self.queue.clone() }
+    }
+}
+
+impl<In: Send + Sync + 'static, Out: Send + 'static> Batches<In, Out> {
+    pub fn start(database: &Database, lanes: usize, handle: Handle<In, Out>) -> Self {
+        let (queue, waiting) = mpsc::channel::<(In, Reply<Out>)>(limits::REQUESTS_IN_FLIGHT);
+        let waiting = Arc::new(Mutex::new(waiting));
+        for _ in 0..lanes {
+            let (database, waiting) = (database.clone(), waiting.clone());
+            tokio::spawn(async move {
+                let mut batch = Vec::new();
+                while waiting.lock().await.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
+                    let (items, replies): (Vec<_>, Vec<_>) =
+                        batch.drain(..).filter(|(_, reply)| !reply.is_closed()).unzip();
+                    if !items.is_empty() {
+                        answer(&database, handle, &items, replies).await;
+                    }
+                }
+            });
+        }
+        Self { queue }
+    }
+
+    pub async fn submit(&self, item: In) -> Result<Out> {
+        let (reply, answer) = oneshot::channel();
+        let answer = async {
+            self.queue.send((item, reply)).await.ok()?;
+            answer.await.ok()
+        };
+        let answer = tokio::time::timeout(limits::DATABASE_TIME, answer).await.ok().flatten();
+        answer.unwrap_or_else(|| Err(unavailable("it did not answer in time")))
+    }
+}
+
+/// A caller who has gone away needs no reply, so failures to send one are ignored.
+async fn answer<In, Out>(database: &Database, handle: Handle<In, Out>, items: &[In], replies: Vec<Reply<Out>>) {
+    match handle(database, items).await {
+        Ok(answers) => replies.into_iter().zip(answers).for_each(|(reply, answer)| drop(reply.send(Ok(answer)))),
+        // One item may be at fault, and must not sink the rest.
+        Err(error) if error.kind == Kind::Internal && items.len() > 1 => {
+            for (item, reply) in items.chunks(1).zip(replies) {
+                drop(reply.send(handle(database, item).await.map(|mut answers| answers.remove(0))));
+            }
+        }
+        Err(error) => replies.into_iter().for_each(|reply| drop(reply.send(Err(error.clone())))),
+    }
+}

@@ -1,0 +1,61 @@
+//! Uploaded tables, kept as cohorts: without identifiers, and without the columns that were not named.
+
+use sqlx::FromRow;
+
+use super::statement::sql;
+use super::{AuditEntry, Page, Store, audit};
+use crate::error::Result;
+
+#[derive(Debug, FromRow)]
+pub struct DatasetRow {
+    pub id: String,
+    /// JSON.
+    pub summary: String,
+    /// JSON.
+    pub schema: String,
+    pub visits: Vec<u8>,
+}
+
+impl Store {
+    pub async fn add_dataset(&self, dataset: DatasetRow, entry: &AuditEntry) -> Result<()> {
+        let mut session = self.database.write().await?.patient();
+        let insert = sql("INSERT INTO datasets VALUES ($1, $2, $3, $4)");
+        insert
+            .bind(dataset.id)
+            .bind(dataset.summary)
+            .bind(dataset.schema)
+            .bind(dataset.visits)
+            .run(&mut session)
+            .await?;
+        audit::insert(&mut session, &[entry]).await?;
+        session.commit().await
+    }
+
+    pub async fn dataset(&self, id: &str) -> Result<Option<DatasetRow>> {
+        sql("SELECT * FROM datasets WHERE id = $1").bind(id).optional(&mut self.database.read().await?.patient()).await
+    }
+
+    pub async fn dataset_summary(&self, id: &str) -> Result<Option<String>> {
+        let select = sql("SELECT summary FROM datasets WHERE id = $1").bind(id);
+        Ok(select.optional(&mut self.database.read().await?).await?.map(|(summary,)| summary))
+    }
+
+    pub async fn dataset_summaries(&self, page: &Page) -> Result<Vec<(String,)>> {
+        let select = sql("SELECT summary FROM datasets WHERE id > $1 ORDER BY id LIMIT $2");
+        select
+            .bind(page.after.as_deref().unwrap_or_default())
+            .bind(page.limit)
+            .all(&mut self.database.read().await?)
+            .await
+    }
+
+    /// Returns whether there was such a dataset.
+    pub async fn delete_dataset(&self, id: &str, entry: &AuditEntry) -> Result<bool> {
+        let mut session = self.database.write().await?.patient();
+        let deleted = sql("DELETE FROM datasets WHERE id = $1").bind(id).run(&mut session).await? == 1;
+        if deleted {
+            audit::insert(&mut session, &[entry]).await?;
+        }
+        session.commit().await.map(|()| deleted)
+    }
+}
