@@ -87,6 +87,20 @@ impl Inputs {
         row
     }
 
+    /// The inputs of features that this patient has never had, each with its variance over patients.
+    pub fn unknown(&self, memory: &Memory, context: &[f64]) -> Vec<(usize, f64)> {
+        let (mut unknown, mut input) = (Vec::new(), 1);
+        for ((feature, now), before) in self.schema.features.iter().zip(context).zip(&memory.known) {
+            match &feature.kind {
+                _ if !(now.is_nan() && before.is_nan()) => {}
+                FeatureKind::Number(_) => unknown.push((input, 1.0)),
+                FeatureKind::Category { shares, .. } => unknown.extend((input..).zip(shares.iter().copied())),
+            }
+            input += feature.width() + usize::from(feature.missing >= OFTEN_MISSING);
+        }
+        unknown
+    }
+
     pub fn remember(&self, memory: &mut Memory, visit: Visit) {
         for (known, &value) in memory.known.iter_mut().zip(visit.context).filter(|(_, value)| !value.is_nan()) {
             *known = value;

@@ -107,7 +107,9 @@ impl Filter {
         add_scaled(ends, 0.5, inputs);
         add_scaled(ends, 0.5, if self.visits == 0 { inputs } else { &self.first_inputs });
         if self.visits > 0 {
-            let scale = (self.visits.max(weights.shape.horizon) as f64).recip();
+            // Past the horizon no training checked how evidence adds up, so it grows more slowly and then stops.
+            let horizons = self.visits as f64 / weights.shape.horizon.max(1) as f64;
+            let scale = horizons.min(horizons.sqrt()).min(3.0) / self.visits as f64;
             add_scaled(trail, scale, &self.summed_inputs);
             add_scaled(trail, 0.5 * scale, inputs);
         }

@@ -128,9 +128,18 @@ impl Mixture {
         // Course and level move every treatment alike, so they merge into the common shift.
         let known = || (FIRST_TRIED..).zip(filter.tried.iter().copied()).filter(|&(_, tried)| tried < treatments);
         let with_common = |slot| filter.covariance[packed(slot, COURSE)] + filter.covariance[packed(slot, LEVEL)];
+        let pushing = if filter.visits == 0 { &weights.layout.start } else { &weights.layout.drive };
+        let weight =
+            |input: usize| weights.values[weights.layout.direct.start + input] + weights.values[pushing.start + input];
+        let unknown = self.inputs.unknown(&state.memory, context);
+        let unmeasured: f64 = unknown.iter().map(|&(input, variance)| weight(input).powi(2) * variance).sum();
         let mut covariance = Vec::with_capacity(filter.covariance.len());
-        covariance
-            .push(with_common(COURSE) + with_common(LEVEL) + uncertainty.of_prognosis(filter.visits == 0, &inputs));
+        covariance.push(
+            unmeasured
+                + with_common(COURSE)
+                + with_common(LEVEL)
+                + uncertainty.of_prognosis(filter.visits == 0, &inputs),
+        );
         for (row, (slot, _)) in known().enumerate() {
             covariance.push(with_common(slot));
             covariance.extend(known().take(row + 1).map(|(other, _)| filter.covariance[packed(slot, other)]));

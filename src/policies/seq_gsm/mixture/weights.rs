@@ -35,7 +35,7 @@ pub struct Shape {
     pub repeats: bool,
     /// Whether patients of one subtype differ in their responses.
     pub own_responses: bool,
-    /// After this many earlier visits, features sharpen the gate no further than training could check.
+    /// How many earlier visits a long training history has.
     pub horizon: usize,
 }
 

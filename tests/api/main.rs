@@ -1,0 +1,15 @@
+//! The real binary, over real sockets. With `REGIMEN_TEST_POSTGRES` set, each test also runs on Postgres.
+
+mod access;
+mod asking;
+mod command_line;
+mod contract_model;
+mod docs;
+mod durability;
+mod erasure;
+mod harness;
+mod jobs;
+mod programs;
+mod real_data;
+mod recording;
+mod regret;

@@ -1,0 +1,203 @@
+//! What every policy must do, and what the default one must achieve.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use regimen::evaluation::{Baseline, Contender, PolicyResult, Simulation};
+use regimen::maths::{Moments, normal, random};
+use regimen::policies::baselines::{Always, Reads, Thompson, Uniform};
+use regimen::policies::{AnyPolicy, Decoding, Latent, Model, Question, Selection, Training};
+use regimen::progress::Progress;
+use regimen::records::{Cohort, Feature, Goal, Outcome, Schema, Visit};
+use regimen::simulators::{Flaws, by_name, logged_cohort};
+
+fn train(cohort: &Cohort, training: Training) -> Model {
+    Model::load(&Model::train(cohort, &training, None, &Progress::default()).unwrap()).unwrap()
+}
+
+fn logs(simulator: &str, flaws: Flaws, patients: usize, visits: usize, seed: u64) -> Cohort {
+    logged_cohort(&*by_name(simulator).unwrap(), flaws, patients, visits, seed).unwrap()
+}
+
+/// The model's result on new patients, and a baseline's.
+fn simulate(simulator: &str, flaws: Flaws, model: &Model, rounds: usize, baseline: Baseline) -> [PolicyResult; 2] {
+    let (simulator, progress) = (by_name(simulator).unwrap(), &Progress::default());
+    let simulation = Simulation { simulator: &*simulator, flaws, patients: 1_500, rounds, seed: 77 };
+    let contender = Contender::model("model", model, 20, &simulator.schema()).unwrap();
+    [simulation.run(&contender, progress).unwrap(), simulation.run_baseline(baseline, progress).unwrap()]
+}
+
+fn regret(result: &PolicyResult) -> f64 {
+    result.cumulative_regret.last().unwrap().value
+}
+
+fn question<'a>(context: &'a [f64], allowed: &'a [bool]) -> Question<'a> {
+    Question { context, day: None, allowed, selection: Selection::Sampling, draws: Some(1) }
+}
+
+#[test]
+fn every_policy_keeps_the_contract() {
+    let cohort = logs("alzheimer", Flaws { missing_outcomes: 0.2, ..Flaws::default() }, 120, 6, 1);
+    let thesis = |latent, decoding| Training {
+        latent,
+        decoding: Some(decoding),
+        latent_size: Some(5),
+        width: Some(12),
+        max_epochs: Some(2),
+        ..Training::default()
+    };
+    let trainings = [
+        Training::default(),
+        thesis(Latent::Discrete, Decoding::OneStep),
+        thesis(Latent::Continuous, Decoding::WholeHistory),
+        thesis(Latent::Continuous, Decoding::Simple),
+    ];
+    let mut policies: Vec<Arc<dyn AnyPolicy>> =
+        trainings.into_iter().map(|training| train(&cohort, training).policy).collect();
+    policies.extend(
+        [Reads::Nothing, Reads::EachContext, Reads::FirstContext]
+            .map(|reads| Arc::new(Thompson::new(&cohort.schema, reads)) as _),
+    );
+    policies.extend([
+        Arc::new(Uniform) as _,
+        Arc::new(Always(2)) as _,
+        by_name("alzheimer").unwrap().perfect_model(0.0).unwrap().into(),
+    ]);
+
+    for (index, policy) in policies.iter().enumerate() {
+        let (mut belief, random) = (policy.new_belief(), &mut random(2, index as u64));
+        for (visit, selection) in cohort
+            .visits()
+            .take(9)
+            .zip([Selection::Sampling, Selection::Greedy, Selection::Information].into_iter().cycle())
+        {
+            let mut allowed: Vec<bool> = (0..8).map(|_| random.random_bool(0.6)).collect();
+            allowed[random.random_range(0..8)] = true;
+            let question =
+                Question { selection, draws: Some(random.random_range(1..5)), ..question(visit.context, &allowed) };
+            let decision = belief.decide(&question).unwrap();
+            decision.check().unwrap();
+            assert!((decision.probabilities.iter().sum::<f64>() - 1.0).abs() < 1e-9, "policy {index}");
+            assert!(
+                decision
+                    .probabilities
+                    .iter()
+                    .zip(&allowed)
+                    .all(|(&chance, &allowed)| chance >= 0.0 && (allowed || chance == 0.0))
+            );
+            assert_eq!(
+                policy.saved_belief(&belief.save()).unwrap().decide(&question).unwrap(),
+                decision,
+                "policy {index}"
+            );
+
+            let mut shares = decision.probabilities;
+            (0..256).for_each(|step| {
+                shares[belief.choose(&question, (f64::from(step) + 0.5) / 256.0).unwrap()] -= 1.0 / 256.0
+            });
+            assert!(
+                shares.iter().all(|gap| gap.abs() <= 1.0 / 256.0),
+                "policy {index} chooses unlike it decides: {shares:?}"
+            );
+            belief.observe(Visit { treatment: visit.treatment.filter(|_| random.random_bool(0.8)), ..visit }).unwrap();
+        }
+    }
+}
+
+/// Sicker patients get the drugs, and so do worse on them.
+#[test]
+fn drugs_that_look_harmful_are_found_to_help() {
+    let cohort = logs("alzheimer", Flaws::default(), 2_000, 6, 3);
+    let raw = |treatment| {
+        cohort
+            .visits()
+            .filter(|visit| visit.treatment == Some(treatment))
+            .filter_map(|visit| visit.outcome)
+            .collect::<Moments>()
+            .mean
+    };
+    assert!(raw(4) > raw(0) + 5.0);
+    let effects = train(&cohort, Training::default()).description.card.findings.effects;
+    let benefit = effects[0].estimate.value - effects[4].estimate.value;
+    assert!((benefit - (0.572 * 4.067 + 0.428 * 2.034)).abs() < 0.5, "{benefit}");
+}
+
+/// Patients differ in level, and the sicker get later treatments. `next` may overrule that, given the last treatment.
+fn equal_treatments(seed: u64, next: fn(Option<usize>, usize) -> usize) -> Cohort {
+    let (treatments, outcome) = (["a", "b", "c"].map(String::from).into(), Outcome::number("score", Goal::Minimize));
+    let (mut cohort, random) = (
+        Cohort::new(Schema { treatments, outcome, features: vec![Feature::number("severity")], log_gap: None }, true),
+        &mut random(seed, 0),
+    );
+    for _ in 0..500 {
+        let (level, mut last) = (normal(random), None);
+        for _ in 0..5 {
+            let severity = normal(random);
+            last = Some(next(last, (1.5 + severity + normal(random)).clamp(0.0, 2.9) as usize));
+            cohort.push(
+                Visit {
+                    context: &[severity],
+                    day: None,
+                    treatment: last,
+                    outcome: Some(level + 2.0 * severity + normal(random)),
+                },
+                None,
+            );
+        }
+        cohort.end_patient();
+    }
+    cohort.summarised()
+}
+
+#[test]
+fn equal_treatments_are_not_told_apart() {
+    for seed in 0..8 {
+        let model = train(&equal_treatments(seed, |_, usual| usual), Training::default());
+        let chances =
+            model.policy.new_belief().decide(&question(&[0.0], &[true; 3])).unwrap().probability_best.unwrap();
+        assert!(chances.iter().all(|&chance| chance < 0.8), "{chances:?} with seed {seed}");
+        assert_eq!(model.description.card.findings.subtypes.len(), 1);
+    }
+}
+
+#[test]
+fn exploration_never_makes_a_switch_that_nobody_made() {
+    let model = train(
+        &equal_treatments(1, |last, usual| if last == Some(0) && usual == 2 { 1 } else { usual }),
+        Training::default(),
+    );
+    let chance_of_c = |last| {
+        let mut belief = model.policy.new_belief();
+        belief.observe(Visit { context: &[0.0], day: None, treatment: Some(last), outcome: None }).unwrap();
+        let decision = belief.decide(&question(&[0.0], &[true; 3])).unwrap();
+        assert!(
+            decision.merits[2] < decision.merits[0].max(decision.merits[1]),
+            "c leads, so choosing it is not exploring"
+        );
+        decision.probabilities[2]
+    };
+    assert!(chance_of_c(0) == 0.0 && chance_of_c(1) > 0.05);
+}
+
+#[test]
+fn own_responses_are_learned_with_honest_intervals() {
+    let model = train(&logs("alzheimer_own", Flaws::default(), 10_000, 6, 21), Training::default());
+    let [ours, perfect] = simulate("alzheimer_own", Flaws::default(), &model, 100, Baseline::PerfectModel);
+    assert!(regret(&ours) < 70.0 && regret(&ours) < regret(&perfect));
+    for checkup in ours.checkups {
+        assert!((0.85..=0.95).contains(&checkup.interval_coverage.unwrap()), "{}", checkup.round);
+        assert!((checkup.first_probability_best.unwrap() - checkup.first_was_best.unwrap()).abs() < 0.05);
+    }
+}
+
+#[test]
+fn small_noisy_data_do_about_as_well_as_the_best_single_treatment() {
+    let flaws = Flaws { outcome_noise: 10.0, ..Flaws::default() };
+    let ratio = |seed| {
+        let model = train(&logs("alzheimer_six", flaws, 700, 5, seed), Training { seed, ..Training::default() });
+        let [ours, single] = simulate("alzheimer_six", flaws, &model, 5, Baseline::BestSingle);
+        regret(&ours) / regret(&single)
+    };
+    let ratios = [31, 32, 33, 34, 35].map(ratio);
+    assert!(ratios.iter().sum::<f64>() / 5.0 <= 1.05 && ratios.iter().all(|&ratio| ratio <= 1.25), "{ratios:?}");
+}
