@@ -1,0 +1,55 @@
+"""The time and memory of child processes, on Linux."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Thread
+from time import perf_counter, sleep
+from typing import Any
+
+import psutil
+
+from harness.regimen import BENCHES
+
+
+def memory_mb(pid: int, field: str) -> float:
+    """`VmRSS` is what is resident now and `VmHWM` its peak. A process that has ended has none."""
+    try:
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    except (FileNotFoundError, ProcessLookupError):
+        return 0.0
+    return sum(int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith(field))
+
+
+def family_memory_mb(pid: int, field: str) -> float:
+    children = psutil.Process(pid).children(recursive=True)
+    return memory_mb(pid, field) + sum(memory_mb(child.pid, field) for child in children)
+
+
+@dataclass(frozen=True)
+class Finished:
+    printed: Any
+    seconds: float
+    peak_mb: float
+
+
+def run_measured(command: list[str]) -> Finished:
+    """Runs a command that prints JSON."""
+    peaks = [0.0]
+
+    # The kernel's own figure at exit would include this script's memory, which the child holds until its exec.
+    def watch() -> None:
+        while child.returncode is None:
+            peaks.append(memory_mb(child.pid, "VmHWM"))
+            sleep(0.01)
+
+    started = perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd=BENCHES) as child:
+        Thread(target=watch, daemon=True).start()
+        printed, errors = child.communicate()
+    seconds = perf_counter() - started
+    if child.returncode:
+        sys.exit(f"{' '.join(command)} failed: {errors.decode()}")
+    return Finished(json.loads(printed), seconds, max(peaks))

@@ -1,0 +1,1 @@
+"""What regimen is compared with."""

@@ -1,0 +1,106 @@
+"""How fast the server starts and answers."""
+
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing
+from statistics import median
+from time import perf_counter, sleep
+
+from harness.load import Answers, sample_visits
+from harness.regimen import Regimen
+from harness.servers import PATIENTS, PROGRAM, Server, call, python_server, regimen_server
+from rows.comparison import CORES, Bench, Comparison, Figure
+
+PEER = "FastAPI service"
+Starting = AbstractContextManager[Server]
+
+
+def under_load(bench: Bench, starting: Starting, connections: int, of: Callable[[Answers], float]) -> Figure:
+    with starting as server:
+        return Figure(of(bench.load.measure(server, connections, bench.seconds)), server.peak_mb())
+
+
+def throughput(bench: Bench) -> Iterator[Comparison]:
+    def rate(starting: Starting) -> Figure:
+        return under_load(bench, starting, 64, lambda answers: answers.created_a_second)
+
+    ours = rate(regimen_server(bench.regimen))
+    peers = {workers: rate(python_server(bench.regimen, workers)) for workers in sorted({1, 2, CORES})}
+    best = max(peers.values(), key=lambda figure: figure.value)
+    notes = "the peer by workers: " + ", ".join(f"{workers}: {figure.value:,.0f}" for workers, figure in peers.items())
+    yield Comparison("Durable recommendations, SQLite, 64 connections", "a second", ours, PEER, best, notes)
+
+
+def latency(bench: Bench) -> Iterator[Comparison]:
+    ours, peer = (
+        under_load(bench, start(bench.regimen), 1, lambda answers: answers.median_ms)
+        for start in (regimen_server, python_server)
+    )
+    work = "Median latency, one connection"
+    yield Comparison(work, "ms", ours, PEER, peer)
+    yield Comparison(work, "ms", ours, "a bare commit", Figure(bare_commit_ms(bench)), "one row, WAL, synchronous FULL")
+
+
+def bare_commit_ms(bench: Bench) -> float:
+    with closing(sqlite3.connect(bench.regimen.new_folder() / "bare.db", isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE rows (value)")
+        times, deadline = [], perf_counter() + bench.seconds / 2
+        while (started := perf_counter()) < deadline:
+            database.execute("INSERT INTO rows VALUES (1)")
+            times.append(perf_counter() - started)
+    return 1e3 * median(times)
+
+
+def start(bench: Bench) -> Iterator[Comparison]:
+    def ready_and_idle(starting: Callable[[Regimen], Starting]) -> tuple[Figure, Figure]:
+        runs = []
+        for _ in range(bench.size(5)):
+            started = perf_counter()
+            with starting(bench.regimen) as server:
+                ready_ms = 1e3 * (perf_counter() - started)
+                sleep(0.5)
+                runs.append((ready_ms, server.resident_mb(), server.peak_mb()))
+        ready_ms, idle_mb, peak_mb = map(median, zip(*runs, strict=True))
+        return Figure(ready_ms, peak_mb), Figure(idle_mb, peak_mb)
+
+    ours, peer = ready_and_idle(regimen_server), ready_and_idle(python_server)
+    yield Comparison("Start to first recommendation, new database", "ms", ours[0], PEER, peer[0], "one worker")
+    yield Comparison("Idle memory", "MB", ours[1], PEER, peer[1], "one worker")
+
+
+def history(bench: Bench) -> Iterator[Comparison]:
+    longest, patients = 1_000, bench.size(100)
+    *past, present = sample_visits(bench.regimen, patients=5, visits=longest)[: longest + 1]
+    context, times = present.pop("context"), {longest: list[float](), 1: list[float]()}
+    with regimen_server(bench.regimen) as server, server.connect() as connection:
+        # The two lengths alternate, so that both meet the same database.
+        charts = [(f"{PATIENTS}/{patient}-{length}", length) for patient in range(patients) for length in times]
+        for path, length in charts:
+            call(connection, "PUT", f"{path}/visits", {"visits": past[-length:]})
+        for path, length in charts:
+            started = perf_counter()
+            answer = call(connection, "POST", f"{path}/recommendations", {"context": context})
+            call(connection, "PATCH", f"{path}/visits/{answer['visit']}", present)
+            times[length].append(1e3 * (perf_counter() - started))
+        long, short = (Figure(median(each), server.peak_mb()) for each in times.values())
+    notes = f"median of {patients} patients each"
+    yield Comparison(f"Ask and record after {longest:,} visits", "ms", long, "after 1 visit", short, notes)
+
+
+def busy(bench: Bench) -> Iterator[Comparison]:
+    connections = 8
+    with regimen_server(bench.regimen) as server:
+
+        def p99() -> Figure:
+            return Figure(bench.load.measure(server, connections, bench.seconds).p99_ms, server.peak_mb())
+
+        calm = p99()
+        # Large enough to outlast the measurement.
+        job = server.call("POST", "/admin/train", {"simulator": PROGRAM, "patients": 100_000 * CORES})
+        server.wait_for_job(job, past=("queued",))
+        training, path = p99(), f"/admin/jobs/{job['id']}"
+        if server.call("GET", path)["status"] != "running":
+            sys.exit("the training job ended before the measurement did")
+        server.call("DELETE", path)
+    yield Comparison(f"p99 latency while training, {connections} connections", "ms", training, "with no job", calm)
