@@ -1,0 +1,1 @@
+"""The sections of off_policy.py, and the problems whose records they evaluate."""
