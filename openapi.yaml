@@ -309,6 +309,33 @@ paths:
       security:
       - token: []
       - {}
+  /admin/evaluate:
+    post:
+      tags:
+      - admin
+      summary: Estimate a policy's worth from past records
+      operationId: evaluate
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EvaluateRequest'
+        required: true
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
   /admin/jobs:
     get:
       tags:
@@ -973,6 +1000,49 @@ paths:
       security:
       - token: []
       - {}
+  /v1/programs/{program}/patients/{patient}/forecasts:
+    post:
+      tags:
+      - care
+      summary: Forecast what some plans would bring
+      description: Stores nothing. A patient who is not known yet has no history.
+      operationId: forecast
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Plans'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Forecasts'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
   /v1/programs/{program}/patients/{patient}/recommendations:
     post:
       tags:
@@ -1251,6 +1321,13 @@ components:
           type: boolean
           description: Allows a model with other features or treatments in a program that has patients.
       additionalProperties: false
+    AfterEnd:
+      oneOf:
+      - type: number
+        format: double
+        description: The outcome of each visit that never came.
+      - $ref: '#/components/schemas/Censored'
+      description: What to count once a history has ended.
     Answer:
       type: object
       required:
@@ -1301,6 +1378,12 @@ components:
             type: number
             format: double
           description: The chance of each of the model's subtypes.
+        phi:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: A planner's weight on its POMDP, as against its kernel.
         warnings:
           type: array
           items:
@@ -1312,10 +1395,12 @@ components:
           type: object
           description: What is known now, by feature name.
         exclude:
-          type: array
+          type:
+          - array
+          - 'null'
           items:
             type: string
-          description: Treatments to leave out at this visit.
+          description: 'Treatments to leave out at this visit. Absent: those that were last sent for it.'
         confirmed:
           type: array
           items:
@@ -1415,6 +1500,14 @@ components:
       - linear_thompson
       - linear_thompson_first
       - perfect_model
+      - oracle
+      - pomdp
+      - kernel
+      - mixture_of_experts
+      - random_switching
+      - low_epsilon
+      - high_epsilon
+      - value_alone
     Card:
       allOf:
       - $ref: '#/components/schemas/Findings'
@@ -1440,6 +1533,11 @@ components:
           data_hash:
             type: string
             description: Equal for two models only if they were trained on the same visits.
+    Censored:
+      type: string
+      description: Those who stayed stand in for those like them who left.
+      enum:
+      - censored
     Checkup:
       type: object
       description: How the policy's beliefs compared with the truth at one round.
@@ -1473,6 +1571,26 @@ components:
           - 'null'
           format: double
           description: 'The adjusted Rand index of the likeliest subtype against the true one: 1 is a match, 0 is chance.'
+    Choosing:
+      type: object
+      description: How the model would be served.
+      properties:
+        selection:
+          $ref: '#/components/schemas/Selection'
+          description: As for a program.
+        draws:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: As for a program.
+          minimum: 0
+        min_support:
+          type:
+          - integer
+          - 'null'
+          description: As for a program.
+          minimum: 0
     Dataset:
       type: object
       description: A table as it was read.
@@ -1529,6 +1647,11 @@ components:
         synthetic:
           type: boolean
           description: Whether it was trained on made-up patients.
+        program:
+          type:
+          - string
+          - 'null'
+          description: The program whose stored histories it was trained on.
         training:
           $ref: '#/components/schemas/Training'
         schema:
@@ -1558,7 +1681,7 @@ components:
           type: array
           items:
             type: string
-          description: Models that hold records drawn from this program.
+          description: 'Kernel models that may hold this patient''s visits: those trained on this program, or on an uploaded table.'
     Estimate:
       type: object
       description: A value and its 95% interval.
@@ -1574,6 +1697,95 @@ components:
           type: number
           format: double
         high:
+          type: number
+          format: double
+    EvaluateRequest:
+      allOf:
+      - $ref: '#/components/schemas/Choosing'
+      - $ref: '#/components/schemas/Settings'
+      - type: object
+        properties:
+          dataset:
+            type:
+            - string
+            - 'null'
+          program:
+            type:
+            - string
+            - 'null'
+            description: Evaluates on the program's stored histories.
+          model:
+            type:
+            - string
+            - 'null'
+          policy:
+            oneOf:
+            - $ref: '#/components/schemas/FixedPolicy'
+            - type: 'null'
+      description: Names one of `dataset` and `program`, and one of `model` and `policy`.
+    EvaluateResult:
+      allOf:
+      - $ref: '#/components/schemas/Evaluation'
+      - type: object
+        required:
+        - report
+        properties:
+          report:
+            type: string
+            description: Where the report page is.
+    Evaluation:
+      type: object
+      description: A value is the mean over patients of their summed, discounted outcomes. Intervals are 95%.
+      required:
+      - observed
+      - effective_sample_size
+      - overlap
+      - propensities
+      - patients
+      - horizon
+      - discount
+      properties:
+        estimates:
+          type:
+          - object
+          - 'null'
+          description: 'By estimator: `is`, `pdis` (per decision), `dr` (doubly robust), and their weighted forms `wis`, `wpdis`, `wdr`.'
+          additionalProperties:
+            $ref: '#/components/schemas/Estimate'
+          propertyNames:
+            type: string
+        differences:
+          type:
+          - object
+          - 'null'
+          description: Each estimate less `observed`.
+          additionalProperties:
+            $ref: '#/components/schemas/Estimate'
+          propertyNames:
+            type: string
+        reason:
+          type:
+          - string
+          - 'null'
+          description: Why there are no estimates.
+        observed:
+          $ref: '#/components/schemas/Estimate'
+          description: The value of the care that was given.
+        effective_sample_size:
+          type: number
+          format: double
+        overlap:
+          $ref: '#/components/schemas/Overlap'
+        propensities:
+          type: string
+          description: '`logged`, or `estimated` from the features, the last outcome and the last treatment.'
+        patients:
+          type: integer
+          minimum: 0
+        horizon:
+          type: integer
+          minimum: 0
+        discount:
           type: number
           format: double
     Exclusions:
@@ -1601,6 +1813,35 @@ components:
             type: number
             format: double
             description: The share of training visits without a value.
+          is_last_outcome:
+            type: boolean
+            description: Whether it repeats the previous visit's outcome, which then stands in where it is missing.
+    FeatureForecast:
+      oneOf:
+      - type: object
+        required:
+        - expected
+        - interval
+        properties:
+          expected:
+            type: number
+            format: double
+          interval:
+            type: array
+            items:
+              type: number
+              format: double
+      - type: object
+        required:
+        - probabilities
+        properties:
+          probabilities:
+            type: object
+            additionalProperties:
+              type: number
+              format: double
+            propertyNames:
+              type: string
     FeatureKind:
       oneOf:
       - allOf:
@@ -1668,12 +1909,56 @@ components:
           format: double
           description: The standard deviation of patients' responses around their subtype's, in the outcome's units.
           default: null
+        next_visit:
+          oneOf:
+          - $ref: '#/components/schemas/NextVisit'
+          - type: 'null'
+          default: null
         losses:
           type: array
           items:
             $ref: '#/components/schemas/Losses'
           description: The loss after each epoch, for methods that train in epochs.
           default: []
+    FixedPolicy:
+      oneOf:
+      - type: object
+        description: One treatment at every visit.
+        required:
+        - always
+        properties:
+          always:
+            type: string
+            description: One treatment at every visit.
+      - type: string
+        description: Any treatment, each as likely as another.
+        enum:
+        - uniform
+      - type: object
+        description: For each value of one feature, the chance of each treatment.
+        required:
+        - table
+        properties:
+          table:
+            type: object
+            description: For each value of one feature, the chance of each treatment.
+            required:
+            - feature
+            - chances
+            properties:
+              feature:
+                type: string
+              chances:
+                type: object
+                additionalProperties:
+                  type: object
+                  additionalProperties:
+                    type: number
+                    format: double
+                  propertyNames:
+                    type: string
+                propertyNames:
+                  type: string
     Flaws:
       type: object
       description: What real records do to the truth. All default to 0.
@@ -1699,6 +1984,67 @@ components:
           description: The share of outcomes recorded as any value on their scale.
           default: 0.0
       additionalProperties: false
+    Forecast:
+      type: object
+      required:
+      - plan
+      - steps
+      properties:
+        plan:
+          type: array
+          items:
+            type: string
+        steps:
+          type: array
+          items:
+            $ref: '#/components/schemas/ForecastStep'
+    ForecastStep:
+      type: object
+      required:
+      - treatment
+      - expected_outcome
+      properties:
+        treatment:
+          type: string
+        expected_outcome:
+          type: number
+          format: double
+        interval:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: Holds the outcome itself nine times in ten, so it is wider than a recommendation's.
+        features:
+          type: object
+          description: At the visit after this step, where the model predicts them.
+          additionalProperties:
+            $ref: '#/components/schemas/FeatureForecast'
+          propertyNames:
+            type: string
+    Forecasts:
+      type: object
+      required:
+      - model
+      - synthetic
+      - forecasts
+      - warnings
+      properties:
+        model:
+          type: string
+        synthetic:
+          type: boolean
+        forecasts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Forecast'
+          description: One for each plan, in their order.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
     Goal:
       type: string
       enum:
@@ -1803,6 +2149,7 @@ components:
       oneOf:
       - $ref: '#/components/schemas/TrainResult'
       - $ref: '#/components/schemas/SimulateResult'
+      - $ref: '#/components/schemas/EvaluateResult'
     JobStatus:
       type: string
       enum:
@@ -2088,6 +2435,10 @@ components:
       type: string
       enum:
       - seq_gsm
+      - kds
+      - pomdp
+      - kernel
+      - mixture_of_experts
     ModelView:
       allOf:
       - $ref: '#/components/schemas/Description'
@@ -2101,6 +2452,36 @@ components:
           created_at:
             type: string
             format: date-time
+    NextVisit:
+      type: object
+      description: How well a planner's models foretell the changing features of held-out patients' next visits.
+      required:
+      - pomdp
+      - kernel
+      - kds
+      - phi_by_visit
+      - trust_in_search
+      properties:
+        pomdp:
+          type: number
+          format: double
+          description: A mean log-likelihood, as are `kernel` and `kds`.
+        kernel:
+          type: number
+          format: double
+        kds:
+          type: number
+          format: double
+        phi_by_visit:
+          type: array
+          items:
+            type: number
+            format: double
+          description: The mean weight on the POMDP at a patient's first, second and later visits.
+        trust_in_search:
+          type: number
+          format: double
+          description: How far the forward search may move the learned value, from 0 to 1.
     Outcome:
       allOf:
       - $ref: '#/components/schemas/OutcomeKind'
@@ -2140,6 +2521,32 @@ components:
             type: string
             enum:
             - yes_no
+    Overlap:
+      type: object
+      required:
+      - patients
+      - mean_weight
+      - missing
+      - effective_sample_size_by_visit
+      properties:
+        patients:
+          type: number
+          format: double
+          description: The share of patients whose whole care the policy might have given too.
+        mean_weight:
+          type: number
+          format: double
+          description: Near 1 where the records hold all that the policy would do.
+        missing:
+          type: number
+          format: double
+          description: The share of the policy's paths that is clearly absent from the records. Intervals allow for any outcome on them.
+        effective_sample_size_by_visit:
+          type: array
+          items:
+            type: number
+            format: double
+          description: The effective sample size up to each visit.
     PastVisit:
       type: object
       description: A visit that has already taken place.
@@ -2169,8 +2576,11 @@ components:
           - integer
           - 'null'
           format: int64
-          description: Ignored, so that a patient as read can be sent back.
+          description: Ignored, so that a visit as read can be sent back.
         recommendation:
+          type:
+          - object
+          - 'null'
           description: Ignored likewise.
       additionalProperties: false
     Patient:
@@ -2204,6 +2614,26 @@ components:
         last_visit:
           type: integer
           format: int64
+    Plans:
+      type: object
+      required:
+      - plans
+      properties:
+        context:
+          type: object
+          description: What is known now, over what was sent for the open visit.
+        plans:
+          type: array
+          items:
+            type: array
+            items:
+              type: string
+          description: Up to 10, each with the treatments of up to 12 visits.
+        confirmed:
+          type: array
+          items:
+            type: string
+      additionalProperties: false
     PolicyResult:
       type: object
       description: Lists have one entry a round. Regret is in the outcome's units, against the patient's own best treatment.
@@ -2378,6 +2808,26 @@ components:
               type: string
           propertyNames:
             type: string
+    Settings:
+      type: object
+      properties:
+        discount:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Default 1.
+        horizon:
+          type:
+          - integer
+          - 'null'
+          description: 'How many visits count. Default: as many as the longest history has.'
+          minimum: 0
+        after_end:
+          oneOf:
+          - $ref: '#/components/schemas/AfterEnd'
+            description: 'For histories shorter than the horizon: the outcome of each visit that never came, or `censored`.'
+          - type: 'null'
     SimulateRequest:
       type: object
       required:
@@ -2395,13 +2845,13 @@ components:
           type:
           - integer
           - 'null'
-          description: Default 1,000.
+          description: 'Default: the simulator''s own, 1,000 for most.'
           minimum: 0
         rounds:
           type:
           - integer
           - 'null'
-          description: Default 100.
+          description: 'Default: the simulator''s own, 100 for most.'
           minimum: 0
         baselines:
           type:
@@ -2409,7 +2859,7 @@ components:
           - 'null'
           items:
             $ref: '#/components/schemas/Baseline'
-          description: 'Default: all that the simulator has.'
+          description: 'Default: all that the simulator and the model allow.'
         seed:
           type: integer
           format: int64
@@ -2483,13 +2933,13 @@ components:
           type:
           - integer
           - 'null'
-          description: How many patients it makes up. Default 10,000.
+          description: 'How many patients it makes up. Default: the simulator''s own, 10,000 for most.'
           minimum: 0
         visits:
           type:
           - integer
           - 'null'
-          description: The visits of each. Default 6.
+          description: 'The visits of each. Default: the simulator''s own, 6 for most.'
           minimum: 0
         flaws:
           $ref: '#/components/schemas/Flaws'
@@ -2583,6 +3033,12 @@ components:
           description: The same data, settings and seed give the same checkpoint.
           default: 0
           minimum: 0
+        confirmed:
+          type: array
+          items:
+            type: string
+          description: Features that give away the treatment or outcome, and are nevertheless known before choosing.
+          default: []
         latent_size:
           type:
           - integer
@@ -2624,6 +3080,40 @@ components:
           description: Their most passes over the data, unless early stopping comes first. Default 60.
           default: null
           minimum: 0
+        states:
+          type:
+          - integer
+          - 'null'
+          description: A planner's hidden states. Default 20.
+          default: null
+          minimum: 0
+        depth:
+          type:
+          - integer
+          - 'null'
+          description: How many visits it searches ahead. Default 5.
+          default: null
+          minimum: 0
+        discount:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'Its discount a visit. Default: 1 − 1 / the mean length of a history, kept from 0.5 to 0.98.'
+          default: null
+        kernel_visits:
+          type:
+          - integer
+          - 'null'
+          description: 'The most training visits that its kernel keeps. Default: as many as fit in a checkpoint.'
+          default: null
+          minimum: 0
+        hidden_from_pomdp:
+          type: array
+          items:
+            type: string
+          description: Features that its POMDP does not see.
+          default: []
     TreatmentOption:
       type: object
       required:
@@ -2655,6 +3145,12 @@ components:
           - 'null'
           format: double
           description: The belief that it is the best of the options.
+        long_term_value:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: A planner's discounted sum of outcomes, with this treatment now and the best ones after it.
         probability:
           type: number
           format: double
@@ -2759,6 +3255,17 @@ components:
             type: string
             enum:
             - simulate
+      - type: object
+        required:
+        - request
+        - kind
+        properties:
+          request:
+            $ref: '#/components/schemas/EvaluateRequest'
+          kind:
+            type: string
+            enum:
+            - evaluate
   securitySchemes:
     token:
       type: http

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 pub const JSON_BYTES: usize = 4 << 20;
+/// Lists and objects in one body. Each takes far more memory than its text.
+pub const JSON_CONTAINERS: usize = 50_000;
 pub const TABLE_BYTES: usize = 256 << 20;
 pub const CHECKPOINT_BYTES: usize = 64 << 20;
 pub const CHECKPOINT_HEADER_BYTES: usize = 4 << 20;
@@ -14,6 +16,7 @@ pub const PROGRAM_NAME_CHARS: usize = 64;
 pub const MAGNITUDE: f64 = 1e15;
 
 pub const TABLE_ROWS: usize = 5_000_000;
+pub const ROW_BYTES: usize = 2 << 20;
 pub const TABLE_COLUMNS: usize = 5_000;
 /// Rows times chosen columns, and visits times model inputs.
 pub const TABLE_CELLS: usize = 100_000_000;
@@ -28,6 +31,11 @@ pub const HISTORY_VISITS: usize = 10_000;
 pub const DRAWS: u32 = 256;
 pub const SIMULATED_VISITS: usize = 20_000_000;
 pub const SIMULATED_ROUNDS: usize = 1_000;
+
+/// Patients times the horizon.
+pub const EVALUATED_VISITS: usize = 5_000_000;
+pub const PLANS: usize = 10;
+pub const PLAN_STEPS: usize = 12;
 
 pub const PAGE_ITEMS: i64 = 1_000;
 pub const QUEUED_JOBS: i64 = 100;

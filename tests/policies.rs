@@ -6,7 +6,7 @@ use rand::RngExt;
 use regimen::evaluation::{Baseline, Contender, PolicyResult, Simulation};
 use regimen::maths::{Moments, normal, random};
 use regimen::policies::baselines::{Always, Reads, Thompson, Uniform};
-use regimen::policies::{AnyPolicy, Decoding, Latent, Model, Question, Selection, Training};
+use regimen::policies::{AnyPolicy, Decoding, Latent, Method, Model, Question, Selection, Training};
 use regimen::progress::Progress;
 use regimen::records::{Cohort, Feature, Goal, Outcome, Schema, Visit};
 use regimen::simulators::{Flaws, by_name, logged_cohort};
@@ -48,6 +48,10 @@ fn every_policy_keeps_the_contract() {
     };
     let trainings = [
         Training::default(),
+        Training { method: Method::Kds, ..Training::default() },
+        Training { method: Method::Pomdp, ..Training::default() },
+        Training { method: Method::Kernel, ..Training::default() },
+        Training { method: Method::MixtureOfExperts, ..Training::default() },
         thesis(Latent::Discrete, Decoding::OneStep),
         thesis(Latent::Continuous, Decoding::WholeHistory),
         thesis(Latent::Continuous, Decoding::Simple),
@@ -200,4 +204,14 @@ fn small_noisy_data_do_about_as_well_as_the_best_single_treatment() {
     };
     let ratios = [31, 32, 33, 34, 35].map(ratio);
     assert!(ratios.iter().sum::<f64>() / 5.0 <= 1.05 && ratios.iter().all(|&ratio| ratio <= 1.25), "{ratios:?}");
+}
+
+#[test]
+fn gaps_and_wild_outcomes_at_most_double_the_regret() {
+    let [clean, flawed] = [Flaws::default(), Flaws { missing_outcomes: 0.3, wild_outcomes: 0.02, ..Flaws::default() }]
+        .map(|flaws| {
+            let model = train(&logs("alzheimer_six", flaws, 10_000, 6, 41), Training::default());
+            regret(&simulate("alzheimer_six", flaws, &model, 100, Baseline::Uniform)[0])
+        });
+    assert!(clean < 25.0 && flawed < 2.0 * clean, "{clean} {flawed}");
 }

@@ -34,7 +34,8 @@ CREATE TABLE patients (
 );
 
 -- Rows are never changed. A write adds one under the patient's new version, so any past chart can be read again.
--- The row of a recommendation holds its question and answer, and later rows point to it by asked_in.
+-- The row of a recommendation holds its question and answer, and later rows point to it by asked_in,
+-- which is null for a visit as it was entered with a history, and 0 once such a visit has been changed.
 CREATE TABLE visits (
     patient   TEXT NOT NULL,
     visit     BIGINT NOT NULL,

@@ -30,6 +30,9 @@ pub struct Answer {
     /// The chance of each of the model's subtypes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subtypes: Option<Vec<f64>>,
+    /// A planner's weight on its POMDP, as against its kernel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phi: Option<f64>,
     pub warnings: Vec<Warning>,
 }
 
@@ -46,6 +49,9 @@ pub struct TreatmentOption {
     /// The belief that it is the best of the options.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub probability_best: Option<f64>,
+    /// A planner's discounted sum of outcomes, with this treatment now and the best ones after it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long_term_value: Option<f64>,
     /// The chance that this call would recommend it.
     pub probability: f64,
     /// Its training visits.
@@ -64,7 +70,7 @@ pub(super) struct Terms {
 }
 
 /// Six significant digits: more would only be noise to a reader.
-fn rounded(value: f64) -> f64 {
+pub(super) fn rounded(value: f64) -> f64 {
     let scale = 10_f64.powi(5 - value.abs().log10().floor().clamp(-17.0, 5.0) as i32);
     (value * scale).round() / scale
 }
@@ -82,7 +88,7 @@ pub(super) fn answer(
     let context = schema.encode_context(&named);
     let mut warnings = schema.context_warnings(&named, &context);
 
-    let excluded = exclusions::excluded(schema, terms, &mut warnings);
+    let excluded = exclusions::excluded(schema, serving, &terms.exclude, &terms.standing, &mut warnings);
     require!(excluded.contains(&false), "nothing_allowed", "exclude and the standing exclusions leave no treatment");
     let allowed: Vec<bool> = model
         .supported(serving.min_support)
@@ -120,6 +126,7 @@ pub(super) fn answer(
         expected_outcome: decision.expected.as_ref().map(|expected| rounded(expected[treatment])),
         interval: decision.intervals.as_ref().map(|intervals| intervals[treatment].map(rounded)),
         probability_best: decision.probability_best.as_ref().map(|chances| chances[treatment]),
+        long_term_value: decision.long_term.as_ref().map(|values| rounded(values[treatment])),
         probability: decision.probabilities[treatment],
         support: support[treatment],
     };
@@ -138,6 +145,7 @@ pub(super) fn answer(
         subtypes: decision
             .subtypes
             .map(|chances| chances.into_iter().map(|chance| (chance * 1e9).round() / 1e9).collect()),
+        phi: decision.phi.map(rounded),
         warnings,
     })
 }

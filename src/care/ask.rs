@@ -28,9 +28,8 @@ pub struct Ask {
     #[serde(default)]
     #[schema(value_type = Object)]
     pub context: Context,
-    /// Treatments to leave out at this visit.
-    #[serde(default)]
-    pub exclude: Vec<String>,
+    /// Treatments to leave out at this visit. Absent: those that were last sent for it.
+    pub exclude: Option<Vec<String>>,
     /// Names of features whose far values are right.
     #[serde(default)]
     pub confirmed: Vec<String>,
@@ -73,7 +72,7 @@ pub struct Replay {
     pub recomputed: Answer,
 }
 
-fn observe(belief: &mut dyn Belief, model: &Model, visits: &[VisitRow]) -> Result<()> {
+pub(super) fn observe(belief: &mut dyn Belief, model: &Model, visits: &[VisitRow]) -> Result<()> {
     visits.iter().try_for_each(|row| encoded(row, model.schema(), |visit| belief.observe(visit))?)
 }
 
@@ -100,8 +99,15 @@ impl Edit for Ask {
 
         let key = &draft.request.key;
         let uniform = care.uniform(&[&key.program, &key.name, &number.to_string()]);
+        let earlier: Option<Terms> =
+            open.as_ref().and_then(|open| open.question.as_deref()).map(json::read).transpose()?;
+        let still_known = |name: &String| model.schema().treatments.contains(name);
+        let exclude = self
+            .exclude
+            .clone()
+            .unwrap_or_else(|| earlier.into_iter().flat_map(|terms| terms.exclude).filter(still_known).collect());
         let terms =
-            Terms { standing: json::read(&draft.patient.exclusions)?, ..terms(&draft.served, &self.exclude, uniform)? };
+            Terms { standing: json::read(&draft.patient.exclusions)?, ..terms(&draft.served, &exclude, uniform)? };
         let (context, question) = (json::write(&self.context), Some(json::write(&terms)));
         let at = self.at.map(|at| time_text("at", at)).transpose()?;
         let unchanged = open.filter(|open| {

@@ -85,7 +85,7 @@ impl Care {
             .store
             .delete_dataset(id, &actor.did("delete_dataset").with(serde_json::json!({"dataset": id})))
             .await?;
-        self.store.scrub().await?;
+        self.store.scrub().await;
         if deleted { Ok(()) } else { Err(unknown(id)) }
     }
 
@@ -98,6 +98,7 @@ impl Care {
     pub async fn program_cohort(&self, program: &str) -> Result<Cohort> {
         let model = self.models.get(&self.program_row(program).await?.model).await?;
         let mut cohort = Cohort::new(model.schema().clone(), model.description.synthetic);
+        cohort.program = Some(program.to_owned());
         let histories = self.store.each_history(program, |history| {
             for row in history.iter().filter(|row| row.treatment.is_some()) {
                 // Clinicians may override a recommendation, so its probability is not the chance of what was given.

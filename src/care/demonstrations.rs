@@ -9,6 +9,7 @@ use crate::store::{Actor, Page};
 const DEMONSTRATIONS: &[(&str, &[u8])] = &[
     ("alzheimer", include_bytes!("../../models/alzheimer.safetensors")),
     ("alzheimer-thesis", include_bytes!("../../models/alzheimer-thesis.safetensors")),
+    ("hiv", include_bytes!("../../models/hiv.safetensors")),
 ];
 
 impl Care {

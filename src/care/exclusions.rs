@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::answer::Terms;
 use super::chart::{Draft, Edit};
 use super::{Care, Request, Serving, Tagged};
 use crate::error::{Result, listed, quoted, require};
@@ -42,12 +41,14 @@ fn words(name: &str) -> Vec<String> {
     words
 }
 
+fn holds(name: &str, part: &str) -> bool {
+    let sought = words(part);
+    name == part || (!sought.is_empty() && words(name).windows(sought.len()).any(|run| run == sought))
+}
+
 /// For each treatment, whether its name or a stated ingredient holds these words.
 fn covered_by(exclusion: &str, schema: &Schema, serving: &Serving) -> Vec<bool> {
-    let sought = words(exclusion);
-    let holds = |name: &String| {
-        name == exclusion || (!sought.is_empty() && words(name).windows(sought.len()).any(|run| run == sought))
-    };
+    let holds = |name: &String| holds(name, exclusion);
     schema
         .treatments
         .iter()
@@ -56,10 +57,16 @@ fn covered_by(exclusion: &str, schema: &Schema, serving: &Serving) -> Vec<bool> 
 }
 
 /// For each treatment, whether this visit's exclusions or the standing ones rule it out.
-pub(super) fn excluded(schema: &Schema, terms: &Terms, warnings: &mut Vec<Warning>) -> Vec<bool> {
-    let mut excluded: Vec<bool> = schema.treatments.iter().map(|name| terms.exclude.contains(name)).collect();
-    for exclusion in &terms.standing {
-        let covered = covered_by(exclusion, schema, &terms.serving);
+pub(super) fn excluded(
+    schema: &Schema,
+    serving: &Serving,
+    now: &[String],
+    standing: &[String],
+    warnings: &mut Vec<Warning>,
+) -> Vec<bool> {
+    let mut excluded: Vec<bool> = schema.treatments.iter().map(|name| now.contains(name)).collect();
+    for exclusion in standing {
+        let covered = covered_by(exclusion, schema, serving);
         if !covered.contains(&true) {
             let detail = format!(
                 "the standing exclusion {} names none of this model's treatments; check the options by hand",
@@ -68,6 +75,21 @@ pub(super) fn excluded(schema: &Schema, terms: &Terms, warnings: &mut Vec<Warnin
             warnings.push(Warning::new("unmatched_exclusion", detail));
         }
         excluded.iter_mut().zip(covered).for_each(|(excluded, covered)| *excluded |= covered);
+    }
+    // To exclude one dose of a drug is not to exclude the drug, yet it may have been meant so.
+    for (treatment, ingredients) in
+        serving.ingredients.iter().filter(|(name, _)| schema.find_treatment(name).is_some_and(|index| !excluded[index]))
+    {
+        for ingredient in
+            ingredients.iter().filter(|ingredient| standing.iter().any(|exclusion| holds(exclusion, ingredient)))
+        {
+            let detail = format!(
+                "{} holds {}; to rule it out too, make that ingredient a standing exclusion",
+                quoted(treatment),
+                quoted(ingredient)
+            );
+            warnings.push(Warning::new("shared_ingredient", detail));
+        }
     }
     excluded
 }

@@ -73,6 +73,13 @@ impl Models {
         Ok(model)
     }
 
+    pub async fn named(&self, id: Option<&str>) -> Result<Option<Arc<Model>>> {
+        match id {
+            Some(id) => self.get(id).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
     /// Runs heavy work off the threads that serve requests, a core's worth at a time.
     pub(super) async fn compute<T>(&self, heavy: bool, work: impl FnOnce() -> T) -> T {
         if !heavy {
@@ -103,7 +110,7 @@ impl Models {
         Ok(checkpoint)
     }
 
-    async fn checkpoint(&self, id: &str) -> Result<Vec<u8>> {
+    pub async fn checkpoint(&self, id: &str) -> Result<Vec<u8>> {
         self.store.checkpoint(id).await?.ok_or_else(|| unknown(id))
     }
 }

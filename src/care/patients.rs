@@ -7,6 +7,7 @@ use super::chart::Draft;
 use super::{Care, Request, Tagged, VisitView};
 use crate::error::Result;
 use crate::json;
+use crate::policies::Description;
 use crate::store::{Actor, Page, VisitRow};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -41,7 +42,7 @@ pub struct PatientListing {
 pub struct Erasure {
     /// What the patient's rows in the audit trail are now known by.
     pub pseudonym: String,
-    /// Models that hold records drawn from this program.
+    /// Kernel models that may hold this patient's visits: those trained on this program, or on an uploaded table.
     pub retrain: Vec<String>,
 }
 
@@ -61,17 +62,30 @@ impl Care {
         Ok(patients.into_iter().map(|(patient, last_visit)| PatientListing { patient, last_visit }).collect())
     }
 
+    /// An uploaded table may hold any patient too, and has no identifiers to tell by.
+    async fn models_with_records_of(&self, program: &str) -> Result<Vec<String>> {
+        let (mut ids, mut page) = (Vec::new(), Page { after: None, limit: 100 });
+        loop {
+            let models = self.models.list(&page).await?;
+            let Some(last) = models.last() else { return Ok(ids) };
+            page.after = Some(last.id.clone());
+            let may_hold = |model: &Description| {
+                model.training.keeps_records()
+                    && model.program.as_ref().map_or(!model.synthetic, |source| source == program)
+            };
+            ids.extend(models.into_iter().filter(|model| may_hold(&model.description)).map(|model| model.id));
+        }
+    }
+
     pub async fn erase(&self, request: &Request) -> Result<Erasure> {
         loop {
             let draft = self.open(request).await?;
-            if let Err(unknown) = draft.require_patient() {
-                // This may be the retry of an erasure whose scrubbing failed.
-                return self.store.scrub().await.and(Err(unknown));
-            }
+            draft.require_patient()?;
             draft.check_if_match()?;
+            let retrain = self.models_with_records_of(&request.key.program).await?;
             if self.store.erase(&request.key, draft.patient.version, &draft.entry("erase")).await? {
-                self.store.scrub().await?;
-                return Ok(Erasure { pseudonym: draft.patient.pseudonym, retrain: Vec::new() });
+                self.store.scrub().await;
+                return Ok(Erasure { pseudonym: draft.patient.pseudonym, retrain });
             }
         }
     }

@@ -56,9 +56,9 @@ impl From<Vec<PastVisit>> for History {
     }
 }
 
-/// The row without its recommendation, which stays in the row that it was made in.
+/// The row without its answer, which stays in the row that it was made in. An open visit keeps its exclusions.
 fn revision(row: &VisitRow) -> VisitRow {
-    VisitRow { question: None, answer: None, ..row.clone() }
+    VisitRow { answer: None, asked_in: row.asked_in.or(Some(0)), ..row.clone() }
 }
 
 impl VisitPatch {
@@ -121,7 +121,7 @@ impl Edit for Patch<'_> {
                 visit: Some(*number),
                 ..entry.with(json!({"before": audited(&before)?, "after": audited(&after)?}))
             });
-            draft.write(after);
+            draft.write(VisitRow { question: after.question.clone().filter(|_| after.treatment.is_none()), ..after });
         }
         Ok(view)
     }

@@ -29,12 +29,13 @@ pub struct PastVisit {
     /// Names of features, or `outcome`, whose far values are right.
     #[serde(default)]
     pub confirmed: Vec<String>,
-    /// Ignored, so that a patient as read can be sent back.
+    /// Ignored, so that a visit as read can be sent back.
     #[serde(default, rename = "visit")]
     _visit: Option<i64>,
     /// Ignored likewise.
     #[serde(default, rename = "recommendation")]
-    _recommendation: Option<Value>,
+    #[schema(value_type = Option<Object>)]
+    _recommendation: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -103,6 +104,11 @@ pub(super) fn history_rows(
 ) -> Result<Vec<VisitRow>> {
     let most = limits::HISTORY_VISITS;
     require!(visits.len() <= most, "history_too_long", "{field} has {} visits; the limit is {most}", visits.len());
+    require!(
+        confirmed.len() <= limits::FEATURES + 1,
+        "invalid_field",
+        "confirmed lists more names than a model can have"
+    );
     let row = |index: usize, visit: &PastVisit| {
         let confirmed = [confirmed, &visit.confirmed].concat();
         schema.check_context(&visit.context, &confirmed)?;

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod database;
+mod evaluate;
 mod local;
 mod operations;
 mod reproduce;
@@ -28,6 +29,8 @@ enum Command {
     Train(Box<train::Train>),
     /// Let a model and baselines treat simulated patients, and write a report.
     Simulate(simulate::Simulate),
+    /// Estimate from a table what a model or a fixed policy would have earned, and write a report.
+    Evaluate(Box<evaluate::Evaluate>),
     /// Write a simulator's past patients as CSV.
     Sample(simulate::Sample),
     /// Rerun a paper's experiments, and redraw its figures.
@@ -50,6 +53,7 @@ impl Cli {
             Command::Serve(serve) => block_on(serve.run()),
             Command::Train(train) => train.run(),
             Command::Simulate(simulate) => simulate.run(),
+            Command::Evaluate(evaluate) => evaluate.run(),
             Command::Sample(sample) => sample.run(),
             Command::Reproduce(reproduce) => reproduce.run(),
             Command::Backup(backup) => block_on(backup.run()),

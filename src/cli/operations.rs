@@ -28,7 +28,7 @@ impl Backup {
         let backup = Store::open(&Location::file(&draft)).await?;
         let rows = source.copy_to(&backup).await?;
         // This folds the log into the file, which then stands alone.
-        backup.scrub().await?;
+        backup.scrub().await;
         backup.close().await;
         draft.persist_noclobber(&self.file)?;
         source.note(Actor::command_line().did("backup")).await?;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::local::{print, with_bar, write_file};
 use crate::error::{Error, Result};
-use crate::evaluation::figures::{Experiments, Scale, Shelf};
+use crate::evaluation::papers::thesis::{Experiments, Scale};
+use crate::evaluation::papers::{self, Shelf};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -22,6 +23,8 @@ pub struct Reproduce {
 enum Paper {
     /// The SEQ-GSM thesis: figures 4.1 to 4.8, and its future work.
     Thesis,
+    /// The KDS paper: tables 1 and 2, figures 1 and 2, and the Adams model.
+    Kds,
 }
 
 struct Folder(PathBuf);
@@ -48,6 +51,7 @@ impl Reproduce {
                 write_file(&self.output.join("alzheimer-thesis.safetensors"), best)?;
                 ("thesis.html", page)
             }
+            Paper::Kds => ("kds.html", papers::kds::page(self.quick, shelf)?),
         };
         write_file(&self.output.join(name), page)?;
         print(&self.output.join(name).display().to_string())

@@ -81,6 +81,8 @@ impl Serve {
                 .with_context(|| format!("cannot serve {path} as {program}"))?;
         }
 
+        // An erasure may have been cut short before its scrubbing.
+        care.store.scrub().await;
         let listener =
             socket.listen(limits::CONNECTIONS as u32).with_context(|| format!("cannot listen on {address}"))?;
         let (stop, jobs) = (stop_on_signal()?, Jobs::new(care.clone()));

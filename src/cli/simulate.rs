@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use serde_json::Value;
 
-use super::local::{print, read_model, with_bar, write_file};
+use super::local::{print, read_file, with_bar, write_file};
 use crate::evaluation::report::page::estimate;
 use crate::jobs::simulate::SimulateRequest;
 use crate::jobs::train::Simulated;
@@ -22,9 +22,14 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn run(self) -> anyhow::Result<()> {
-        let model = self.request.model.as_deref().map(Path::new).map(read_model).transpose()?;
+        let model = self
+            .request
+            .model
+            .as_deref()
+            .map(|path| read_file(Path::new(path), crate::limits::CHECKPOINT_BYTES))
+            .transpose()?;
         let folder = self.output.display().to_string();
-        let (result, files) = with_bar("simulating", |progress| self.request.run(model.as_ref(), &folder, progress))?;
+        let (result, files) = with_bar("simulating", |progress| self.request.run(model.as_deref(), &folder, progress))?;
         files.into_iter().try_for_each(|(name, content)| write_file(&self.output.join(name), content))?;
         for policy in &result.policies {
             let (measure, total) =

@@ -7,7 +7,9 @@ use utoipa::ToSchema;
 
 use super::Simulation;
 use crate::error::{Error, Result, require};
+use crate::maths::random;
 use crate::policies::baselines::{Always, Reads, Thompson, Uniform};
+use crate::policies::kds::Rule;
 use crate::policies::{AnyPolicy, Model, Selection};
 use crate::records::{Schema, Translation};
 use crate::simulators::logged_cohort;
@@ -29,12 +31,52 @@ pub enum Baseline {
     LinearThompsonFirst,
     /// mTS with the simulator's own equations.
     PerfectModel,
+    /// A planner that knows the simulator and each patient's hidden state.
+    Oracle,
+    /// The POMDP planner in the model's own checkpoint. This and all that follow need a model with a kernel.
+    Pomdp,
+    Kernel,
+    MixtureOfExperts,
+    /// A coin's toss between the POMDP's treatment and the kernel's.
+    RandomSwitching,
+    /// KDS with ε fixed at 0.004.
+    LowEpsilon,
+    /// KDS with ε fixed at 0.7.
+    HighEpsilon,
+    /// KDS's learned value, with no search.
+    ValueAlone,
+}
+
+impl Baseline {
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).expect("every baseline has a name").get_name().to_owned()
+    }
+
+    /// The rule, for a baseline that is made from a planner's checkpoint.
+    pub fn rule(self) -> Option<Rule> {
+        Some(match self {
+            Self::Pomdp => Rule::Pomdp,
+            Self::Kernel => Rule::Kernel,
+            Self::MixtureOfExperts => Rule::MixtureOfExperts,
+            Self::RandomSwitching => Rule::RandomSwitch { best_neighbour: false },
+            Self::LowEpsilon => Rule::FixedEpsilon(0.004),
+            Self::HighEpsilon => Rule::FixedEpsilon(0.7),
+            Self::ValueAlone => Rule::ValueAlone,
+            _ => return None,
+        })
+    }
+}
+
+/// Who chooses.
+pub(super) enum Chooser {
+    Policy(Arc<dyn AnyPolicy>),
+    UsualCare,
+    Foresight,
 }
 
 pub struct Contender {
     pub name: String,
-    /// `None` follows the simulator's own clinicians.
-    pub(super) policy: Option<Arc<dyn AnyPolicy>>,
+    pub(super) chooser: Chooser,
     /// Where the policy's schema is not the simulator's.
     pub(super) translation: Option<Translation>,
     /// In the policy's own order of treatments.
@@ -51,42 +93,50 @@ impl Contender {
         (0..allowed.len())
             .for_each(|treatment| allowed[treatment] &= translation.treatments.contains(&Some(treatment)));
         require!(allowed.contains(&true), "schema_mismatch", "the model supports none of the simulator's treatments");
-        Ok(Self { translation: Some(translation), allowed, ..Self::new(name, Some(model.policy.clone()), simulated) })
+        Ok(Self {
+            translation: Some(translation),
+            allowed,
+            ..Self::new(name, Chooser::Policy(model.policy.clone()), simulated)
+        })
     }
 
     pub fn choosing(self, selection: Selection, draws: Option<u32>) -> Self {
         Self { selection, draws, ..self }
     }
 
-    fn new(name: &str, policy: Option<Arc<dyn AnyPolicy>>, simulated: &Schema) -> Self {
+    fn new(name: &str, chooser: Chooser, simulated: &Schema) -> Self {
         let allowed = vec![true; simulated.treatments.len()];
-        Self { name: name.to_owned(), policy, translation: None, allowed, selection: Selection::Sampling, draws: None }
+        Self { name: name.to_owned(), chooser, translation: None, allowed, selection: Selection::Sampling, draws: None }
     }
 
     /// The contenders for a baseline's place: the best of them takes it.
     pub fn baseline(baseline: Baseline, simulation: &Simulation) -> Result<Vec<Self>> {
         let (simulator, flaws) = (simulation.simulator, simulation.flaws);
-        let schema = logged_cohort(simulator, flaws, 500, 6, simulation.seed)?.schema;
-        let policies: Vec<Option<Arc<dyn AnyPolicy>>> = match baseline {
-            Baseline::Uniform => vec![Some(Arc::new(Uniform))],
-            Baseline::LoggedCare => vec![None],
-            Baseline::BestSingle => {
-                (0..schema.treatments.len()).map(|only| Some(Arc::new(Always(only)) as _)).collect()
-            }
-            Baseline::Thompson => vec![Some(Arc::new(Thompson::new(&schema, Reads::Nothing)))],
-            Baseline::LinearThompson => vec![Some(Arc::new(Thompson::new(&schema, Reads::EachContext)))],
-            Baseline::LinearThompsonFirst => vec![Some(Arc::new(Thompson::new(&schema, Reads::FirstContext)))],
-            Baseline::PerfectModel => {
-                let perfect = simulator
-                    .perfect_model(flaws.outcome_noise)
-                    .filter(|_| flaws.missing_features + flaws.wild_outcomes == 0.0);
-                let lacking = || {
-                    Error::invalid("invalid_setting", "there is no perfect_model for this simulator with these flaws")
-                };
-                vec![Some(perfect.ok_or_else(lacking)?.into())]
-            }
+        let schema = logged_cohort(simulator, flaws, 300, 6, simulation.seed)?.schema;
+        let lacking = || {
+            Error::invalid(
+                "invalid_setting",
+                format!("`baselines`: this simulator, model and flaws allow no {}", baseline.name()),
+            )
         };
-        let name = clap::ValueEnum::to_possible_value(&baseline).expect("every baseline has a name");
-        Ok(policies.into_iter().map(|policy| Self::new(name.get_name(), policy, &schema)).collect())
+        let thompson = |reads| Chooser::Policy(Arc::new(Thompson::new(&schema, reads)));
+        // These keep a covariance of all inputs for each treatment.
+        let is_small = schema.treatments.len() * schema.features.len().pow(2) <= 100_000;
+        let choosers = match baseline {
+            Baseline::Uniform => vec![Chooser::Policy(Arc::new(Uniform))],
+            Baseline::LoggedCare => vec![Chooser::UsualCare],
+            Baseline::BestSingle => {
+                (0..schema.treatments.len()).map(|only| Chooser::Policy(Arc::new(Always(only)))).collect()
+            }
+            Baseline::Thompson => vec![thompson(Reads::Nothing)],
+            Baseline::LinearThompson if is_small => vec![thompson(Reads::EachContext)],
+            Baseline::LinearThompsonFirst if is_small => vec![thompson(Reads::FirstContext)],
+            Baseline::PerfectModel if flaws.missing_features + flaws.wild_outcomes == 0.0 => {
+                vec![Chooser::Policy(simulator.perfect_model(flaws.outcome_noise).ok_or_else(lacking)?.into())]
+            }
+            Baseline::Oracle if simulator.patient(random(0, 0)).foresight().is_some() => vec![Chooser::Foresight],
+            _ => return Err(lacking()),
+        };
+        Ok(choosers.into_iter().map(|chooser| Self::new(&baseline.name(), chooser, &schema)).collect())
     }
 }

@@ -1,7 +1,8 @@
 //! Judging policies: on simulators, and in reports.
 
 mod contender;
-pub mod figures;
+pub mod off_policy;
+pub mod papers;
 pub mod report;
 mod simulation;
 mod tally;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use super::contender::Chooser;
 use super::tally::Tally;
 use super::{Baseline, Contender, PolicyResult};
 use crate::error::Result;
@@ -51,8 +52,8 @@ impl Simulation<'_> {
 
     fn treat(&self, contender: &Contender, number: u64, tally: &mut Tally) -> Result<()> {
         let mut case = Case::new(self.simulator, self.flaws, self.seed, number);
-        let (mut belief, translation) =
-            (contender.policy.as_ref().map(|policy| policy.new_belief()), &contender.translation);
+        let policy = if let Chooser::Policy(policy) = &contender.chooser { Some(policy) } else { None };
+        let (mut belief, translation) = (policy.map(|policy| policy.new_belief()), &contender.translation);
         let to_policy = |treatment: usize| {
             translation.as_ref().map_or(Some(treatment), |translation| translation.treatments[treatment])
         };
@@ -60,12 +61,13 @@ impl Simulation<'_> {
         for round in 0..self.rounds {
             let translated = translation.as_ref().map(|translation| translation.context(&case.context));
             let treatment = match &belief {
+                None if matches!(contender.chooser, Chooser::Foresight) => case.patient.foresight().unwrap_or_default(),
                 None => pick(&case.patient.usual_care(), case.uniform),
                 Some(belief) => {
                     let Contender { allowed, selection, draws, .. } = contender;
                     let context = translated.as_ref().unwrap_or(&case.context);
                     let question = Question { context, day: None, allowed, selection: *selection, draws: *draws };
-                    if tally.examines(round) {
+                    if tally.examines(round) && case.patient.expected_outcomes().is_some() {
                         tally.examine(round, &belief.decide(&question)?, &*case.patient, &to_policy);
                     }
                     let choice = belief.choose(&question, case.uniform)?;

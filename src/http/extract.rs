@@ -9,6 +9,7 @@ use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout_at};
+use unicode_normalization::UnicodeNormalization;
 use utoipa::IntoParams;
 
 use super::App;
@@ -19,6 +20,8 @@ use crate::{care, limits};
 
 /// Parsed JSON takes about this many times the room of its text.
 const JSON_GROWTH: usize = 16;
+/// The limit on requests in flight is enough for bodies of this size, so large ones cannot crowd them out.
+const SMALL_BODY: usize = 16 << 10;
 
 /// A request's body, and its share of the memory for bodies, which it holds until the handler returns.
 pub struct Body<T> {
@@ -62,7 +65,9 @@ async fn read(app: &App, request: Request, most: usize, growth: usize) -> Result
         if bytes.len() + chunk.len() > most {
             return Err(too_large());
         }
-        room.merge(room_for(chunk.len())?);
+        if bytes.len() + chunk.len() > SMALL_BODY {
+            room.merge(room_for(chunk.len())?);
+        }
         bytes.extend_from_slice(&chunk);
     }
     Ok(Body { value: bytes, _room: room })
@@ -75,7 +80,11 @@ impl FromRequest<App> for JsonText {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        read(app, request, limits::JSON_BYTES, JSON_GROWTH).await.map(Self)
+        let body = read(app, request, limits::JSON_BYTES, JSON_GROWTH).await?;
+        let (containers, most) =
+            (body.value.iter().filter(|byte| matches!(byte, b'{' | b'[')).count(), limits::JSON_CONTAINERS);
+        require!(containers <= most, "too_large", "the body has more than {most} lists and objects, the limit");
+        Ok(Self(body))
     }
 }
 
@@ -191,6 +200,8 @@ impl<S: Send + Sync> FromRequestParts<S> for care::Request {
         let Names([program, name]) = Names::from_request_parts(parts, state).await?;
         // "p1 " would be a second chart for p1, without that patient's allergies.
         require!(name.trim() == name, "invalid_name", "patient begins or ends with a space");
+        // An accented letter has two spellings in Unicode.
+        let name = name.nfc().collect();
         let lists = parts.headers.get_all(header::IF_MATCH).iter().map(|list| list.to_str().unwrap_or_default());
         let tags: Vec<String> = lists.flat_map(|list| list.split(',')).map(|tag| tag.trim().to_owned()).collect();
         let if_match = (!tags.is_empty()).then_some(tags);

@@ -22,7 +22,10 @@ const DRAIN_TIME: Duration = Duration::from_secs(8);
 pub async fn serve(mut listener: TcpListener, router: Router, stop: CancellationToken) {
     let (places, draining) = (Arc::new(Semaphore::new(limits::CONNECTIONS)), GracefulShutdown::new());
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_TIME).max_buf_size(limits::HEADER_BYTES);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(limits::HEADER_TIME)
+        .max_buf_size(limits::HEADER_BYTES)
+        .max_header_size(limits::HEADER_BYTES);
     // Turns the handlers into their final services now, and not once a request.
     let router: Router = router.with_state(());
     loop {

@@ -1,5 +1,6 @@
 //! Long work: what can be asked for, how it runs, and the worker that runs it for the server.
 
+pub mod evaluate;
 mod queue;
 pub mod simulate;
 pub mod train;

@@ -7,13 +7,13 @@ use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use utoipa::ToSchema;
 
+use super::evaluate::{EvaluateRequest, EvaluateResult};
 use super::simulate::{SimulateRequest, SimulateResult};
 use super::train::{TrainRequest, TrainResult};
 use crate::care::Care;
 use crate::error::{Error, Result, quoted};
 use crate::ids::new_id;
 use crate::json;
-use crate::policies::Model;
 use crate::progress::Progress;
 use crate::store::{Actor, JobOutput, JobRow, JobStatus, Page};
 
@@ -22,6 +22,7 @@ use crate::store::{Actor, JobOutput, JobRow, JobStatus, Page};
 pub enum Work {
     Train(TrainRequest),
     Simulate(SimulateRequest),
+    Evaluate(EvaluateRequest),
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -29,6 +30,7 @@ pub enum Work {
 pub enum JobResult {
     Train(Box<TrainResult>),
     Simulate(SimulateResult),
+    Evaluate(Box<EvaluateResult>),
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -78,18 +80,12 @@ impl TryFrom<JobRow> for Job {
 /// The part of a job that needs no database.
 pub(super) type Computation = Box<dyn FnOnce(&Progress) -> Result<JobOutput> + Send>;
 
-async fn named_model(care: &Care, id: Option<&str>) -> Result<Option<Arc<Model>>> {
-    match id {
-        Some(id) => care.models.get(id).await.map(Some),
-        None => Ok(None),
-    }
-}
-
 impl Work {
     async fn check(&self, care: &Care) -> Result<()> {
         match self {
             Self::Train(request) => request.check(care).await,
-            Self::Simulate(request) => request.check(named_model(care, request.model.as_deref()).await?.as_deref()),
+            Self::Evaluate(request) => request.check(care).await,
+            Self::Simulate(request) => request.check(care.models.named(request.model.as_deref()).await?.as_deref()),
         }
     }
 
@@ -107,8 +103,18 @@ impl Work {
                     })
                 })
             }
+            Self::Evaluate(request) => {
+                let (cohort, model) = request.fetch(care).await?;
+                Box::new(move |progress| {
+                    let (result, files) = request.run(&cohort, model.as_deref(), &folder, progress)?;
+                    Ok(JobOutput { result: json::write(&JobResult::Evaluate(result.into())), model: None, files })
+                })
+            }
             Self::Simulate(request) => {
-                let model = named_model(care, request.model.as_deref()).await?;
+                let model = match &request.model {
+                    Some(id) => Some(care.models.checkpoint(id).await?),
+                    None => None,
+                };
                 Box::new(move |progress| {
                     let (result, files) = request.run(model.as_deref(), &folder, progress)?;
                     Ok(JobOutput { result: json::write(&JobResult::Simulate(result)), model: None, files })

@@ -20,13 +20,13 @@ pub struct SimulateRequest {
     /// The name of a simulator, such as `alzheimer`.
     #[arg(long)]
     pub simulator: String,
-    /// Default 1,000.
+    /// Default: the simulator's own, 1,000 for most.
     #[arg(long)]
     pub patients: Option<usize>,
-    /// Default 100.
+    /// Default: the simulator's own, 100 for most.
     #[arg(long)]
     pub rounds: Option<usize>,
-    /// Default: all that the simulator has.
+    /// Default: all that the simulator and the model allow.
     #[arg(long, value_delimiter = ',', num_args = 0..)]
     pub baselines: Option<Vec<Baseline>>,
     #[arg(long, default_value_t)]
@@ -70,7 +70,10 @@ impl SimulateRequest {
         simulator: &'a dyn Simulator,
         model: Option<&Model>,
     ) -> Result<(Simulation<'a>, Option<Contender>, Vec<Baseline>)> {
-        let (patients, rounds) = (self.patients.unwrap_or(1_000), self.rounds.unwrap_or(100));
+        let (patients, rounds) = (
+            self.patients.unwrap_or(simulator.usual_size().patients),
+            self.rounds.unwrap_or(simulator.usual_size().rounds),
+        );
         let (most_rounds, most_visits) = (limits::SIMULATED_ROUNDS, limits::SIMULATED_VISITS);
         require!((1..=most_rounds).contains(&rounds), "invalid_setting", "`rounds` must be from 1 to {most_rounds}");
         require!(
@@ -81,7 +84,14 @@ impl SimulateRequest {
         self.flaws.check(simulator)?;
         let simulation = Simulation { simulator, flaws: self.flaws, patients, rounds, seed: self.seed };
 
-        let offered = |baseline: &Baseline| Contender::baseline(*baseline, &simulation).map(drop);
+        let has_kernel = model.is_some_and(|model| model.description.training.keeps_records());
+        let offered = |baseline: &Baseline| {
+            if has_kernel && baseline.rule().is_some() {
+                Ok(())
+            } else {
+                Contender::baseline(*baseline, &simulation).map(drop)
+            }
+        };
         let all = <Baseline as clap::ValueEnum>::value_variants().iter().copied();
         let baselines: Vec<Baseline> = match &self.baselines {
             Some(named) => all.filter(|baseline| named.contains(baseline)).collect(),
@@ -89,13 +99,13 @@ impl SimulateRequest {
         };
         baselines.iter().try_for_each(offered)?;
         require!(model.is_some() || !baselines.is_empty(), "invalid_setting", "name a `model` or some `baselines`");
-        let contender = model.map(|model| {
-            let min_support = self.min_support.unwrap_or(DEFAULT_MIN_SUPPORT);
-            Serving { draws: self.draws, min_support, ..Serving::default() }.check(&model.description)?;
-            Contender::model("model", model, min_support, &simulator.schema())
-                .map(|contender| contender.choosing(self.selection, self.draws))
-        });
-        Ok((simulation, contender.transpose()?, baselines))
+        Ok((simulation, model.map(|model| self.contender("model", model, simulator)).transpose()?, baselines))
+    }
+
+    fn contender(&self, name: &str, model: &Model, simulator: &dyn Simulator) -> Result<Contender> {
+        let min_support = self.min_support.unwrap_or(DEFAULT_MIN_SUPPORT);
+        Serving { draws: self.draws, min_support, ..Serving::default() }.check(&model.description)?;
+        Ok(Contender::model(name, model, min_support, &simulator.schema())?.choosing(self.selection, self.draws))
     }
 
     /// Refuses at once what would only fail later.
@@ -106,18 +116,26 @@ impl SimulateRequest {
     /// Returns the result and its files, which will be found under `folder`.
     pub fn run(
         &self,
-        model: Option<&Model>,
+        checkpoint: Option<&[u8]>,
         folder: &str,
         progress: &Progress,
     ) -> Result<(SimulateResult, Vec<(&'static str, String)>)> {
         let simulator = simulators::by_name(&self.simulator)?;
-        let (simulation, contender, baselines) = self.plan(&*simulator, model)?;
+        let model = checkpoint.map(Model::load).transpose()?;
+        let (simulation, contender, baselines) = self.plan(&*simulator, model.as_ref())?;
         let steps = baselines.len() + contender.iter().len();
         let mut policies = Vec::from_iter(
             contender.map(|contender| simulation.run(&contender, &progress.step(0, steps))).transpose()?,
         );
         for baseline in baselines {
-            policies.push(simulation.run_baseline(baseline, &progress.step(policies.len(), steps))?);
+            let progress = &progress.step(policies.len(), steps);
+            policies.push(match checkpoint.zip(baseline.rule()) {
+                Some((checkpoint, rule)) => simulation.run(
+                    &self.contender(&baseline.name(), &Model::with_rule(checkpoint, rule)?, &*simulator)?,
+                    progress,
+                )?,
+                None => simulation.run_baseline(baseline, progress)?,
+            });
         }
         let files = vec![
             (REPORT_FILE, report::simulation(&self.simulator, &simulation, &policies)?),

@@ -1,7 +1,5 @@
 //! The train job.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -11,7 +9,7 @@ use crate::limits;
 use crate::policies::{Card, Model, Training};
 use crate::progress::Progress;
 use crate::records::Cohort;
-use crate::simulators::{self, Flaws, logged_cohort};
+use crate::simulators::{self, Flaws, Simulator, logged_cohort};
 use crate::store::NewModel;
 
 /// Names one of `dataset`, `simulator` and `program`.
@@ -39,11 +37,11 @@ pub struct Simulated {
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub simulator: Option<String>,
-    /// How many patients it makes up. Default 10,000.
+    /// How many patients it makes up. Default: the simulator's own, 10,000 for most.
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patients: Option<usize>,
-    /// The visits of each. Default 6.
+    /// The visits of each. Default: the simulator's own, 6 for most.
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub visits: Option<usize>,
@@ -61,8 +59,9 @@ pub struct TrainResult {
 }
 
 impl Simulated {
-    fn size(&self) -> (usize, usize) {
-        (self.patients.unwrap_or(10_000), self.visits.unwrap_or(6))
+    fn size(&self, simulator: &dyn Simulator) -> (usize, usize) {
+        let usual = simulator.usual_size();
+        (self.patients.unwrap_or(usual.logged_patients), self.visits.unwrap_or(usual.visits))
     }
 
     pub fn check(&self) -> Result<()> {
@@ -74,20 +73,22 @@ impl Simulated {
             );
             return Ok(());
         };
-        let ((patients, visits), rounds, rows) = (self.size(), limits::SIMULATED_ROUNDS, limits::TABLE_ROWS);
+        let simulator = &*simulators::by_name(name)?;
+        let rows = limits::TABLE_ROWS.min(limits::TABLE_CELLS / simulator.schema().features.len());
+        let ((patients, visits), rounds) = (self.size(simulator), limits::SIMULATED_ROUNDS);
         require!((1..=rounds).contains(&visits), "invalid_setting", "`visits` must be from 1 to {rounds}");
         require!(
             (5..=rows / visits).contains(&patients),
             "invalid_setting",
             "`patients` must be at least 5, and times `visits` at most {rows}"
         );
-        self.flaws.check(&*simulators::by_name(name)?)
+        self.flaws.check(simulator)
     }
 
     pub fn cohort(&self, seed: u64) -> Result<Cohort> {
         self.check()?;
-        let (simulator, (patients, visits)) =
-            (simulators::by_name(self.simulator.as_deref().unwrap_or_default())?, self.size());
+        let simulator = simulators::by_name(self.simulator.as_deref().unwrap_or_default())?;
+        let (patients, visits) = self.size(&*simulator);
         logged_cohort(&*simulator, self.flaws, patients, visits, seed)
     }
 }
@@ -98,6 +99,7 @@ impl TrainRequest {
         let sources = [&self.dataset, &self.program, &self.simulated.simulator].into_iter().flatten().count();
         require!(sources == 1, "invalid_setting", "name exactly one of `dataset`, `simulator` and `program`");
         self.training.check()?;
+        self.training.check_teacher(self.teacher.is_some())?;
         self.simulated.check()?;
         if let Some(dataset) = &self.dataset {
             care.dataset(dataset).await?;
@@ -105,14 +107,7 @@ impl TrainRequest {
         if let Some(program) = &self.program {
             care.program_row(program).await?;
         }
-        self.teacher(care).await.map(drop)
-    }
-
-    async fn teacher(&self, care: &Care) -> Result<Option<Arc<Model>>> {
-        match &self.teacher {
-            Some(teacher) => care.models.get(teacher).await.map(Some),
-            None => Ok(None),
-        }
+        care.models.named(self.teacher.as_deref()).await.map(drop)
     }
 
     /// Fetches what the job needs, and returns the rest of its work.
@@ -125,7 +120,7 @@ impl TrainRequest {
             (_, Some(program)) => Some(care.program_cohort(program).await?),
             _ => None,
         };
-        let teacher = self.teacher(care).await?;
+        let teacher = care.models.named(self.teacher.as_deref()).await?;
         Ok(move |progress: &Progress| {
             let cohort = stored.map_or_else(|| self.simulated.cohort(self.training.seed), Ok)?;
             run(&cohort, &self.training, teacher.as_deref(), progress)

@@ -32,6 +32,8 @@ pub struct Findings {
     /// The standard deviation of patients' responses around their subtype's, in the outcome's units.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub own_response_sd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_visit: Option<NextVisit>,
     /// The loss after each epoch, for methods that train in epochs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub losses: Vec<Losses>,
@@ -91,4 +93,17 @@ pub struct Subtype {
 pub struct Losses {
     pub training: f64,
     pub validation: f64,
+}
+
+/// How well a planner's models foretell the changing features of held-out patients' next visits.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NextVisit {
+    /// A mean log-likelihood, as are `kernel` and `kds`.
+    pub pomdp: f64,
+    pub kernel: f64,
+    pub kds: f64,
+    /// The mean weight on the POMDP at a patient's first, second and later visits.
+    pub phi_by_visit: Vec<f64>,
+    /// How far the forward search may move the learned value, from 0 to 1.
+    pub trust_in_search: f64,
 }

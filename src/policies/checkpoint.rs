@@ -27,6 +27,14 @@ pub struct Arrays {
 }
 
 impl Arrays {
+    pub fn halved() -> Self {
+        Self { halved: true, ..Self::default() }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.by_name.extend(other.by_name);
+    }
+
     pub fn insert(&mut self, name: &str, shape: &[usize], values: Vec<f32>) {
         self.by_name.insert(name.to_owned(), (shape.to_vec(), values));
     }

@@ -57,14 +57,14 @@ impl<'a> Examples<'a> {
             .flat_map(|&patient| self.visits(patient))
             .filter_map(|visit| Some((visit, self.rewards[visit]?)))
     }
+}
 
-    /// The patients who have an outcome, in a random order.
-    pub fn shuffled_patients(&self, random: &mut Random) -> Result<Vec<usize>> {
-        let has_outcome = |&patient: &usize| self.rewards[self.visits(patient)].iter().any(Option::is_some);
-        let mut patients: Vec<usize> = (0..self.cohort.patient_count()).filter(has_outcome).collect();
-        let count = patients.len();
-        require!(count >= 5, "too_few_patients", "training needs 5 patients with an outcome, and there are {count}");
-        patients.shuffle(random);
-        Ok(patients)
-    }
+/// The patients who have an outcome, in a random order.
+pub fn shuffled_patients(cohort: &Cohort, random: &mut Random) -> Result<Vec<usize>> {
+    let has_outcome = |&patient: &usize| cohort.history(patient).any(|visit| visit.outcome.is_some());
+    let mut patients: Vec<usize> = (0..cohort.patient_count()).filter(has_outcome).collect();
+    let count = patients.len();
+    require!(count >= 5, "too_few_patients", "training needs 5 patients with an outcome, and there are {count}");
+    patients.shuffle(random);
+    Ok(patients)
 }

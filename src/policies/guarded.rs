@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, Policy, Question};
+use super::{Decision, Future, Plan, Policy, Question};
 use crate::error::Result;
 use crate::records::{Cohort, Visit};
 
@@ -53,6 +53,16 @@ impl<P: Policy> Policy for Guarded<P> {
             decision.probabilities[first] += chance;
         }
         Ok(decision)
+    }
+
+    fn forecast(
+        &self,
+        (state, _): &Self::State,
+        context: &[f64],
+        day: Option<f64>,
+        plan: &Plan,
+    ) -> Result<Vec<Future>> {
+        self.policy.forecast(state, context, day, plan)
     }
 
     fn choose(&self, (state, previous): &Self::State, question: &Question, uniform: f64) -> Result<usize> {

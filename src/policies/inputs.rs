@@ -105,6 +105,9 @@ impl Inputs {
         for (known, &value) in memory.known.iter_mut().zip(visit.context).filter(|(_, value)| !value.is_nan()) {
             *known = value;
         }
+        if let Some(outcome) = visit.outcome {
+            self.schema.repeat_outcome(&mut memory.known, outcome);
+        }
         memory.day = visit.day;
         memory.reward = visit.outcome.map(|outcome| self.reward(outcome));
     }

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::error::{Error, Result};
 use crate::maths::{argmax, pick};
-use crate::records::Visit;
+use crate::records::{Schema, Visit};
 
 /// How a treatment is picked from the posterior.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
@@ -45,7 +45,7 @@ impl Question<'_> {
     }
 }
 
-/// What a policy makes of a question. Every list but the last two has one entry a treatment.
+/// What a policy makes of a question. Every list but `subtypes` and `latent` has one entry a treatment.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Decision {
     /// The chance of recommending each.
@@ -57,6 +57,10 @@ pub struct Decision {
     /// 90%, for the expected outcome.
     pub intervals: Option<Vec<[f64; 2]>>,
     pub probability_best: Option<Vec<f64>>,
+    /// A planner's discounted sum of outcomes.
+    pub long_term: Option<Vec<f64>>,
+    /// A planner's weight on its POMDP, as against its kernel.
+    pub phi: Option<f64>,
     pub subtypes: Option<Vec<f64>>,
     /// Where a continuous latent's posterior is centred.
     pub latent: Option<Vec<f64>>,
@@ -68,17 +72,32 @@ impl Decision {
         Self { merits: probabilities.clone(), probabilities, ..Self::default() }
     }
 
+    /// The decision to take the allowed treatment with the highest merit.
+    pub fn sure(question: &Question, merits: Vec<f64>) -> Self {
+        Self { probabilities: question.only(question.best(merits.iter().copied())), merits, ..Self::default() }
+    }
+
     /// Fails unless every number is finite.
     pub fn check(&self) -> Result<()> {
-        let optional = [&self.expected, &self.probability_best, &self.subtypes].into_iter().flatten().flatten();
+        let optional =
+            [&self.expected, &self.probability_best, &self.long_term, &self.subtypes].into_iter().flatten().flatten();
         let intervals = self.intervals.iter().flatten().flatten();
-        let mut numbers = self.probabilities.iter().chain(&self.merits).chain(optional).chain(intervals);
+        let mut numbers =
+            self.probabilities.iter().chain(&self.merits).chain(optional).chain(intervals).chain(&self.phi);
         if numbers.all(|number| number.is_finite()) {
             Ok(())
         } else {
             Err(Error::internal("the model's answer is not a number"))
         }
     }
+}
+
+/// One way that a plan may go, with an entry for each of its steps.
+#[derive(Debug, Clone, Default)]
+pub struct Future {
+    pub outcomes: Vec<f64>,
+    /// The context at the visit after each step. Empty where a policy does not predict features.
+    pub contexts: Vec<Vec<f64>>,
 }
 
 /// A way to choose treatments. All of it is pure: the same visits and question give the same decision.
@@ -96,6 +115,33 @@ pub trait Policy: Send + Sync {
     fn choose(&self, state: &Self::State, question: &Question, uniform: f64) -> Result<usize> {
         Ok(pick(&self.decide(state, question)?.probabilities, uniform))
     }
+
+    /// Equally likely futures under a plan of one or more treatments. The default is the one future in which every
+    /// outcome is the expected one, and none for a policy that expects nothing.
+    fn forecast(&self, state: &Self::State, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
+        let (mut state, mut context, mut future, allowed) =
+            (state.clone(), context.to_vec(), Future::default(), vec![true; plan.schema.treatments.len()]);
+        for &treatment in plan.treatments {
+            let question =
+                Question { context: &context, day, allowed: &allowed, selection: Selection::Greedy, draws: None };
+            let Some(outcome) = self.decide(&state, &question)?.expected.map(|expected| expected[treatment]) else {
+                return Ok(Vec::new());
+            };
+            self.observe(
+                &mut state,
+                Visit { context: &context, day, treatment: Some(treatment), outcome: Some(outcome) },
+            )?;
+            plan.schema.repeat_outcome(&mut context, outcome);
+            future.outcomes.push(outcome);
+        }
+        Ok(vec![future])
+    }
+}
+
+/// The treatments of the coming visits.
+pub struct Plan<'a> {
+    pub treatments: &'a [usize],
+    pub schema: &'a Schema,
 }
 
 /// A [`Policy`] whose type is chosen at run time.
@@ -111,6 +157,7 @@ pub trait Belief: Send {
     fn observe(&mut self, visit: Visit) -> Result<()>;
     fn decide(&self, question: &Question) -> Result<Decision>;
     fn choose(&self, question: &Question, uniform: f64) -> Result<usize>;
+    fn forecast(&self, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>>;
     fn save(&self) -> Vec<u8>;
 }
 
@@ -135,6 +182,10 @@ impl<P: Policy> Belief for (&P, P::State) {
 
     fn choose(&self, question: &Question, uniform: f64) -> Result<usize> {
         self.0.choose(&self.1, question, uniform)
+    }
+
+    fn forecast(&self, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
+        self.0.forecast(&self.1, context, day, plan)
     }
 
     fn save(&self) -> Vec<u8> {

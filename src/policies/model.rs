@@ -10,8 +10,8 @@ use super::checkpoint::{self, damaged};
 use super::examples::Examples;
 use super::guarded::{Guarded, Switches};
 use super::seq_gsm::{mixture, thesis};
-use super::{AnyPolicy, Card, Decoding, Policy, Question, Selection, Training};
-use crate::error::{Result, require};
+use super::{AnyPolicy, Card, Decoding, Policy, Question, Selection, Training, kds};
+use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::records::{Cohort, Schema, Visit};
 
@@ -22,6 +22,9 @@ pub const DEFAULT_MIN_SUPPORT: usize = 20;
 pub struct Description {
     /// Whether it was trained on made-up patients.
     pub synthetic: bool,
+    /// The program whose stored histories it was trained on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
     pub training: Training,
     pub schema: Schema,
     pub card: Card,
@@ -40,6 +43,7 @@ struct Header {
 enum Structure {
     Mixture(mixture::Structure),
     Thesis(thesis::Structure),
+    Kds(kds::Structure),
 }
 
 pub struct Model {
@@ -54,23 +58,23 @@ impl Model {
     pub fn train(cohort: &Cohort, training: &Training, teacher: Option<&Self>, progress: &Progress) -> Result<Vec<u8>> {
         training.check()?;
         cohort.schema.check()?;
-        require!(
-            teacher.is_none() || training.is_thesis(),
-            "invalid_setting",
-            "only a discrete or continuous latent takes a `teacher`"
-        );
-        let examples = Examples::new(cohort)?;
-        let (structure, arrays, findings) = if training.is_thesis() {
+        training.check_teacher(teacher.is_some())?;
+        super::leaks::check(cohort, &training.confirmed)?;
+        let (structure, arrays, findings) = if training.plans() {
+            let (structure, arrays, findings) = kds::train(cohort, training, progress)?;
+            (Structure::Kds(structure), arrays, findings)
+        } else if training.is_thesis() {
             let teacher = teacher.map(|teacher| (&teacher.description.schema, &*teacher.policy));
-            let (structure, arrays, findings) = thesis::train(&examples, training, teacher, progress)?;
+            let (structure, arrays, findings) = thesis::train(&Examples::new(cohort)?, training, teacher, progress)?;
             (Structure::Thesis(structure), arrays, findings)
         } else {
-            let (structure, arrays, findings) = mixture::train(&examples, training.seed, progress)?;
+            let (structure, arrays, findings) = mixture::train(&Examples::new(cohort)?, training.seed, progress)?;
             (Structure::Mixture(structure), arrays, findings)
         };
         let (patients, visits) = (cohort.patient_count(), cohort.visit_count());
         let description = Description {
             synthetic: cohort.synthetic || teacher.is_some_and(|teacher| teacher.description.synthetic),
+            program: cohort.program.clone(),
             training: training.clone(),
             schema: cohort.schema.clone(),
             card: Card { patients, visits, support: cohort.support(), data_hash: cohort.hash(), findings },
@@ -91,6 +95,8 @@ impl Model {
         let policy = match structure {
             Structure::Mixture(structure) => guarded(mixture::Mixture::load(schema, structure, &arrays)?, switches),
             Structure::Thesis(structure) => guarded(thesis::Thesis::load(schema, structure, &arrays)?, switches),
+            // Planners do not explore.
+            Structure::Kds(structure) => Arc::new(kds::Kds::load(schema, structure, &arrays)?),
         };
         let model = Self { id: Self::id_of(bytes), description, policy };
         model.try_out().map_err(damaged)?;
@@ -110,13 +116,26 @@ impl Model {
         checkpoint::write(&header, &checkpoint::read_arrays(bytes)?)
     }
 
+    /// The parts in a planner's checkpoint, under another of the paper's rules.
+    pub fn with_rule(bytes: &[u8], rule: kds::Rule) -> Result<Self> {
+        let Header { description, structure, .. } = checkpoint::read_header(bytes)?;
+        let (Structure::Kds(mut structure), true) = (structure, description.training.keeps_records()) else {
+            return Err(Error::invalid("invalid_setting", "these `baselines` need a `model` with a kernel"));
+        };
+        structure.rule = rule;
+        let policy = Arc::new(kds::Kds::load(&description.schema, structure, &checkpoint::read_arrays(bytes)?)?);
+        Ok(Self { id: Self::id_of(bytes), description, policy })
+    }
+
     pub fn schema(&self) -> &Schema {
         &self.description.schema
     }
 
     /// Whether reading this many visits and deciding takes long enough to hold up other requests.
     pub fn is_slow_for(&self, visits: usize) -> bool {
-        self.description.training.is_thesis() || (visits + 16) * self.schema().treatments.len().max(32) > 2_048
+        self.description.training.is_thesis()
+            || self.description.training.plans()
+            || (visits + 16) * self.schema().treatments.len().max(32) > 2_048
     }
 
     /// For each treatment, whether training saw enough of it to recommend it.

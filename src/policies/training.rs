@@ -11,6 +11,14 @@ use crate::error::{Result, require};
 pub enum Method {
     #[default]
     SeqGsm,
+    /// Plans ahead through a POMDP and a kernel, with a learned switch between them.
+    Kds,
+    /// Plans with the POMDP alone.
+    Pomdp,
+    /// Takes the treatment that did best for similar histories.
+    Kernel,
+    /// A learned gate picks the POMDP's or the kernel's treatment.
+    MixtureOfExperts,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
@@ -49,6 +57,10 @@ pub struct Training {
     /// The same data, settings and seed give the same checkpoint.
     #[arg(long, default_value_t)]
     pub seed: u64,
+    /// Features that give away the treatment or outcome, and are nevertheless known before choosing.
+    #[arg(long, value_delimiter = ',')]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub confirmed: Vec<String>,
     /// K, for a discrete or continuous latent. Default 100.
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,11 +85,49 @@ pub struct Training {
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_epochs: Option<usize>,
+    /// A planner's hidden states. Default 20.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub states: Option<usize>,
+    /// How many visits it searches ahead. Default 5.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<usize>,
+    /// Its discount a visit. Default: 1 − 1 / the mean length of a history, kept from 0.5 to 0.98.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub discount: Option<f64>,
+    /// The most training visits that its kernel keeps. Default: as many as fit in a checkpoint.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel_visits: Option<usize>,
+    /// Features that its POMDP does not see.
+    #[arg(long, value_delimiter = ',')]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hidden_from_pomdp: Vec<String>,
 }
 
 impl Training {
     pub fn is_thesis(&self) -> bool {
         self.method == Method::SeqGsm && self.latent != Latent::Mixture
+    }
+
+    pub fn plans(&self) -> bool {
+        self.method != Method::SeqGsm
+    }
+
+    /// Whether the checkpoint holds training visits.
+    pub fn keeps_records(&self) -> bool {
+        self.plans() && self.method != Method::Pomdp
+    }
+
+    pub fn check_teacher(&self, has_one: bool) -> Result<()> {
+        require!(
+            !has_one || self.is_thesis(),
+            "invalid_setting",
+            "only a discrete or continuous latent takes a `teacher`"
+        );
+        Ok(())
     }
 
     /// Refuses a setting that is out of range, or that the method would ignore.
@@ -90,6 +140,12 @@ impl Training {
             ("temperature", self.temperature, 0.05, 10.0, discrete),
             ("kl_weight", self.kl_weight, 0.0, 100.0, self.is_thesis()),
             ("max_epochs", count(self.max_epochs), 1.0, 1000.0, self.is_thesis()),
+            ("states", count(self.states), 2.0, 64.0, self.plans()),
+            ("depth", count(self.depth), 1.0, 8.0, self.plans()),
+            ("discount", self.discount, 0.0, 0.995, self.plans()),
+            ("kernel_visits", count(self.kernel_visits), 100.0, 1e7, self.keeps_records()),
+            ("hidden_from_pomdp", self.hidden_from_pomdp.first().map(|_| 0.0), 0.0, 0.0, self.plans()),
+            ("latent", (self.latent != Latent::Mixture).then_some(0.0), 0.0, 0.0, !self.plans()),
             ("decoding", self.decoding.map(|_| 0.0), 0.0, 0.0, self.is_thesis()),
         ];
         for (name, value, least, most, applies) in settings {

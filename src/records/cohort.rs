@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::{FeatureKind, OutcomeKind, Schema, Summary};
 use crate::error::{Error, Result};
-use crate::maths::normalise;
+use crate::maths::{Moments, normalise};
 
 /// One step of a history, in a schema's terms.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,6 +28,8 @@ pub struct Cohort {
     pub schema: Schema,
     /// Whether a simulator made these patients up.
     pub synthetic: bool,
+    /// The program whose stored histories these are.
+    pub program: Option<String>,
     columns: Columns,
 }
 
@@ -50,7 +52,7 @@ fn known(value: f64) -> Option<f64> {
 
 impl Cohort {
     pub fn new(schema: Schema, synthetic: bool) -> Self {
-        Self { schema, synthetic, columns: Columns::default() }
+        Self { schema, synthetic, program: None, columns: Columns::default() }
     }
 
     /// Adds a visit to the current patient, with the chance that its treatment had of being given.
@@ -120,10 +122,22 @@ impl Cohort {
     pub fn summarised(mut self) -> Self {
         let gaps: Vec<f64> = self.steps().filter_map(|(a, b)| Some((b.day? - a.day?).max(0.0).ln_1p())).collect();
         self.schema.log_gap = Some(Summary::of(gaps.into_iter())).filter(|gaps| gaps.max - gaps.min > 0.2);
+        let repeats = |feature: usize| {
+            let pairs = self
+                .steps()
+                .take(10_000)
+                .filter_map(|(before, after)| before.outcome.zip(known(after.context[feature])));
+            let equal: Moments = pairs.map(|(outcome, value)| f64::from(outcome == value)).collect();
+            matches!(self.schema.features[feature].kind, FeatureKind::Number(_))
+                && equal.count >= 20.0
+                && equal.mean > 0.99
+        };
+        let repeats: Vec<bool> = (0..self.schema.features.len()).map(repeats).collect();
         let (columns, width) = (&self.columns, self.schema.features.len());
         self.schema.features.par_iter_mut().enumerate().for_each(|(index, feature)| {
             let values = columns.contexts.iter().copied().skip(index).step_by(width);
             let missing = values.clone().filter(|value| value.is_nan()).count();
+            feature.is_last_outcome = repeats[index];
             feature.missing = missing as f64 / columns.outcomes.len().max(1) as f64;
             match &mut feature.kind {
                 FeatureKind::Number(summary) => *summary = Summary::of(values),
@@ -147,7 +161,12 @@ impl Cohort {
     }
 
     pub fn from_bytes(schema: Schema, bytes: &[u8]) -> Result<Self> {
-        Ok(Self { schema, synthetic: false, columns: postcard::from_bytes(bytes).map_err(Error::internal)? })
+        Ok(Self {
+            schema,
+            synthetic: false,
+            program: None,
+            columns: postcard::from_bytes(bytes).map_err(Error::internal)?,
+        })
     }
 
     /// Tells whether two cohorts hold the same visits.

@@ -84,6 +84,9 @@ pub struct Feature {
     pub kind: FeatureKind,
     /// The share of training visits without a value.
     pub missing: f64,
+    /// Whether it repeats the previous visit's outcome, which then stands in where it is missing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_last_outcome: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -99,13 +102,23 @@ pub enum FeatureKind {
 
 impl Feature {
     pub fn number(name: &str) -> Self {
-        Self { name: name.to_owned(), kind: FeatureKind::Number(Summary::default()), missing: 0.0 }
+        Self {
+            name: name.to_owned(),
+            kind: FeatureKind::Number(Summary::default()),
+            missing: 0.0,
+            is_last_outcome: false,
+        }
     }
 
     pub fn category<S: Into<String>>(name: &str, values: impl IntoIterator<Item = S>) -> Self {
         let values: Vec<String> = values.into_iter().map(Into::into).collect();
         let shares = vec![1.0 / values.len() as f64; values.len()];
-        Self { name: name.to_owned(), kind: FeatureKind::Category { values, shares }, missing: 0.0 }
+        Self {
+            name: name.to_owned(),
+            kind: FeatureKind::Category { values, shares },
+            missing: 0.0,
+            is_last_outcome: false,
+        }
     }
 
     /// How many model inputs its value takes.
@@ -120,6 +133,15 @@ impl Feature {
 impl Schema {
     pub fn feature_names(&self) -> impl Iterator<Item = &str> {
         self.features.iter().map(|feature| feature.name.as_str())
+    }
+
+    /// Puts an outcome into the features that repeat it.
+    pub fn repeat_outcome(&self, context: &mut [f64], outcome: f64) {
+        context
+            .iter_mut()
+            .zip(&self.features)
+            .filter(|(_, feature)| feature.is_last_outcome)
+            .for_each(|(value, _)| *value = outcome);
     }
 
     /// Checks the limits and the facts that models rely on.
@@ -153,7 +175,7 @@ impl Schema {
                 FeatureKind::Category { values, shares } => {
                     check_names("category value", values.iter().map(String::as_str))?;
                     let are_shares = shares.iter().all(|share| (0.0..=1.0).contains(share));
-                    !values.is_empty() && values.len() == shares.len() && are_shares
+                    !feature.is_last_outcome && !values.is_empty() && values.len() == shares.len() && are_shares
                 }
             };
             require!(sound, "invalid_schema", "feature {} has an impossible range", quoted(&feature.name));

@@ -81,7 +81,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Gives a treatment, shows the visit to `record`, and moves on. Returns the true outcome.
+    /// Gives a treatment, shows the visit to `record`, and moves on. Returns what was truly earned.
     pub fn treat(&mut self, treatment: usize, record: impl FnOnce(Visit) -> Result<()>) -> Result<f64> {
         let (truth, [low, high], random) = (self.patient.treat(treatment), self.outcome_range, &mut self.random);
         let noisy = truth + self.flaws.outcome_noise * normal(random);
@@ -94,9 +94,10 @@ impl<'a> Case<'a> {
             noisy
         });
         record(Visit { context: &self.context, day: None, treatment: Some(treatment), outcome })?;
+        let earned = self.patient.earned(truth);
         self.patient.advance(outcome);
         self.open_visit();
-        Ok(truth)
+        Ok(earned)
     }
 }
 

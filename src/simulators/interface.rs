@@ -19,6 +19,18 @@ pub trait Simulator: Send + Sync {
 
     /// The ends of the outcome's scale, between which a wrongly recorded value falls.
     fn outcome_range(&self) -> [f64; 2];
+
+    fn usual_size(&self) -> Size {
+        Size { logged_patients: 10_000, visits: 6, patients: 1_000, rounds: 100 }
+    }
+}
+
+/// How many patients to train on and to treat, where a user does not say.
+pub struct Size {
+    pub logged_patients: usize,
+    pub visits: usize,
+    pub patients: usize,
+    pub rounds: usize,
 }
 
 pub trait Patient {
@@ -29,12 +41,26 @@ pub trait Patient {
     fn usual_care(&self) -> Vec<f64>;
 
     /// Each treatment's true expected outcome now, where the best of those is also best in the long run.
-    fn expected_outcomes(&self) -> Option<&[f64]>;
+    fn expected_outcomes(&self) -> Option<&[f64]> {
+        None
+    }
 
-    fn subtype(&self) -> Option<usize>;
+    fn subtype(&self) -> Option<usize> {
+        None
+    }
+
+    /// The treatment of a planner that knows the simulator and this patient's hidden state.
+    fn foresight(&self) -> Option<usize> {
+        None
+    }
 
     /// Gives a treatment, and returns the true outcome.
     fn treat(&mut self, treatment: usize) -> f64;
+
+    /// What the last treatment adds to the return, given its outcome.
+    fn earned(&self, outcome: f64) -> f64 {
+        outcome
+    }
 
     /// Moves on to the next visit, whose context may hold the outcome as it was recorded.
     fn advance(&mut self, recorded: Option<f64>);

@@ -1,14 +1,18 @@
 //! Made-up patients whose best treatment is known. Maths only: no I/O, no async.
 
+mod adams;
 mod alzheimer;
 mod case;
+mod hiv;
 mod hypertension;
 mod interface;
 mod linear;
 mod perfect;
+mod toy;
 
 pub use case::{Case, Flaws, logged_cohort};
-pub use interface::{Patient, Simulator};
+pub use interface::{Patient, Simulator, Size};
+pub use toy::Toy;
 
 use crate::error::{Error, Result, listed, quoted};
 use alzheimer::Alzheimer;
@@ -20,6 +24,10 @@ const SIMULATORS: &[(&str, Make)] = &[
     ("alzheimer_six", || linear::simulator(Alzheimer::SIX_SUBTYPES)),
     ("alzheimer_own", || linear::simulator(Alzheimer::OWN_RESPONSES)),
     ("hypertension", || linear::simulator(hypertension::Hypertension)),
+    ("hiv", || Box::new(hiv::Resistance::new())),
+    ("adams", || Box::new(adams::Adams)),
+    ("toy", || Box::new(Toy { new_variants: 0.0 })),
+    ("toy_new_variants", || Box::new(Toy { new_variants: 0.3 })),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {

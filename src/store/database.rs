@@ -26,7 +26,7 @@ const POSTGRES_SESSION: &str = "SET enable_seqscan = off; SET enable_hashjoin = 
 
 #[derive(Clone)]
 pub enum Location {
-    Sqlite(SqliteConnectOptions),
+    Sqlite(Box<SqliteConnectOptions>),
     Postgres(Box<PgConnectOptions>),
 }
 
@@ -42,7 +42,7 @@ impl Location {
         if !url.starts_with("sqlite:") || url.contains(":memory:") || url.contains("mode=memory") {
             return Err(invalid());
         }
-        SqliteConnectOptions::from_str(url).map(Self::Sqlite).map_err(|_| invalid())
+        SqliteConnectOptions::from_str(url).map(|options| Self::Sqlite(options.into())).map_err(|_| invalid())
     }
 
     pub async fn holds_a_database(&self) -> Result<bool> {
@@ -61,7 +61,7 @@ impl Location {
     }
 
     pub fn file(path: &std::path::Path) -> Self {
-        Self::Sqlite(SqliteConnectOptions::new().filename(path))
+        Self::Sqlite(SqliteConnectOptions::new().filename(path).into())
     }
 }
 
@@ -110,6 +110,10 @@ impl Database {
 
     pub fn last_write_failed(&self) -> bool {
         self.write_failed.load(Relaxed)
+    }
+
+    pub fn forget_failed_write(&self) {
+        self.write_failed.store(false, Relaxed);
     }
 
     async fn session(&self, writes: bool) -> Result<Session> {
@@ -270,7 +274,6 @@ impl Session {
     pub async fn commit(mut self) -> Result<()> {
         sql("COMMIT").run(&mut self).await?;
         self.in_transaction = false;
-        self.write_failed.iter().for_each(|write_failed| write_failed.store(false, Relaxed));
         Ok(())
     }
 }
@@ -300,6 +303,9 @@ impl From<sqlx::Error> for Error {
         match error {
             sqlx::Error::Database(error) => {
                 let code = error.code().unwrap_or_default();
+                if code == "22021" {
+                    return Self::invalid("invalid_name", "a name in the request holds a NUL");
+                }
                 let passing = match error.try_downcast_ref::<sqlx::sqlite::SqliteError>() {
                     // Busy, locked, out of memory, read-only, I/O, full, cannot open.
                     Some(_) => matches!(code.parse::<u32>().map(|code| code & 0xff), Ok(5..=8 | 10 | 13 | 14)),

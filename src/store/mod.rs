@@ -62,7 +62,7 @@ impl Store {
         })
     }
 
-    /// A database that reads may still be unable to write, so after a failed write this tries one.
+    /// A database that reads may still be unable to write, so after a failed write this tries a large one.
     pub async fn check_writable(&self) -> Result<()> {
         if !self.database.last_write_failed() {
             return Ok(());
@@ -70,8 +70,8 @@ impl Store {
         let mut session = self.database.write().await?;
         let upsert =
             sql("INSERT INTO settings VALUES ('probe', $1) ON CONFLICT (name) DO UPDATE SET value = excluded.value");
-        upsert.bind(crate::ids::new_secret().repeat(1_000)).run(&mut session).await?;
-        session.commit().await
+        upsert.bind(crate::ids::new_secret().repeat(10_000)).run(&mut session).await?;
+        session.commit().await.map(|()| self.database.forget_failed_write())
     }
 
     pub async fn close(&self) {

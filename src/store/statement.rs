@@ -58,6 +58,11 @@ pub fn joined(pieces: &[&'static str]) -> Statement {
     Statement { text: AssertSqlSafe(pieces.join(" ")).into_sql_str(), values: Vec::new() }
 }
 
+/// A pragma takes no parameters.
+pub fn pragma(name: &'static str, value: i64) -> Statement {
+    Statement { text: AssertSqlSafe(format!("PRAGMA {name} = {value}")).into_sql_str(), values: Vec::new() }
+}
+
 /// `before`, then `VALUES` with these rows, then `after`.
 pub fn with_rows<R: IntoIterator<Item = Value>>(
     session: &Session,

@@ -40,9 +40,10 @@ fn asking_again_gets_the_stored_answer_until_something_changes() {
         let revised = server.ask("p", json!({"context": {"tau": 301}})).expect(201);
         assert!(revised["visit"] == 1 && revised["id"] != first["id"]);
         server.ask("p", json!({"context": {"tau": 301}, "exclude": ["none"]})).expect(201);
+        assert_eq!(server.ask("p", json!({"context": {"tau": 302}})).expect(201)["excluded"], json!(["none"]));
         server.record("p", 1, json!({"treatment": "none"})).expect(200);
         server.ask("p", json!({"visit": 1})).refused(409, "visit_mismatch", "visit 2");
-        server.ask("p", json!({})).expect(201);
+        assert_eq!(server.ask("p", json!({})).expect(201)["excluded"], json!([]));
         server.record("p", 1, json!({"outcome": 20})).expect(200);
         assert_eq!(server.ask("p", json!({})).expect(201)["visit"], 2);
     });

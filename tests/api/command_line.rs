@@ -58,3 +58,14 @@ fn the_thesis_is_redrawn_and_an_interrupted_run_resumes() {
     std::fs::remove_file(figures.join("quick-steps/alzheimer-0-discrete-10.safetensors")).unwrap();
     assert_eq!(draw(), (page, "made alzheimer-0-discrete-10.safetensors\n".to_owned()));
 }
+
+#[test]
+fn the_kds_paper_is_redrawn() {
+    let database = Database::sqlite();
+    let output = database.run("reproduce kds --quick");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let page = std::fs::read_to_string(database.folder.path().join("figures/kds.html")).unwrap();
+    assert!(
+        ["Table 1", "Table 2", "Figures 1a and 2a", "Figure 1c", "φ against"].iter().all(|part| page.contains(part))
+    );
+}

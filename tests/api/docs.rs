@@ -43,3 +43,11 @@ fn the_readmes_exchange_works_as_written() {
         assert!(recorded["outcome"].is_number() && second["visit"] == 2 && second["subtypes"] != first["subtypes"]);
     });
 }
+
+#[test]
+fn the_guide_leads_from_a_table_to_a_served_model() {
+    let [program, answer] = &run_examples(include_str!("../../docs/data.md"), &Database::sqlite())[..] else {
+        panic!("two answers were expected")
+    };
+    assert!(program["name"] == "pressure" && answer["model"] == program["model"] && answer["treatment"].is_string());
+}

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use rand::RngExt;
 use regimen::maths::random;
 use serde_json::json;
@@ -12,8 +14,8 @@ fn an_erased_patient_is_in_no_table_file_log_or_metric() {
         let names: Vec<String> =
             (0..600).map(|index| format!("{:08x}-patient-{index:03}", random.random::<u32>())).collect();
         let (tau, outcome) = (
-            |index: usize| 300.918_273 + index as f64 / 1e9 + 1e-10,
-            |index: usize| 20.546_372 + index as f64 / 1e9 + 1e-10,
+            |index: usize| 300.918_27 + index as f64 / 1e8 + 3e-10,
+            |index: usize| 20.546_372 + index as f64 / 1e9 + 3e-11,
         );
         std::thread::scope(|scope| {
             for lane in 0..12 {
@@ -40,9 +42,14 @@ fn an_erased_patient_is_in_no_table_file_log_or_metric() {
             .map(|&index| server.delete(&format!("{PATIENTS}/{}", names[index])).expect(200)["pseudonym"].clone())
             .collect();
         let left = database.everything() + server.get("/metrics").text();
-        let found: Vec<String> =
-            erased.iter().flat_map(|&index| traces(index)).filter(|trace| left.contains(trace)).collect();
-        assert_eq!(found, [""; 0]);
+        // One pass for all traces: each is known by its first bytes.
+        let sought: HashMap<_, _> = erased
+            .iter()
+            .flat_map(|&index| traces(index))
+            .map(|trace| (trace.as_bytes()[..12].to_vec(), trace))
+            .collect();
+        let found: Vec<_> = left.as_bytes().windows(12).filter_map(|window| sought.get(window)).collect();
+        assert_eq!(found, Vec::<&String>::new());
 
         server.get(&format!("{PATIENTS}/{}", names[erased[0]])).refused(404, "unknown_patient", "patient");
         let trail = server.get(&format!("/admin/audit?pseudonym={}", text(&pseudonyms[0]))).expect(200);

@@ -125,3 +125,31 @@ fn a_paused_workers_job_finishes_once_on_another() {
     wait_for(|| (first.log().contains("job let go") || first.log().contains("job finished")).then_some(()));
     assert_eq!(first.get(&path).json, job);
 }
+
+#[test]
+fn a_feature_that_gives_away_its_own_visit_stops_training_until_confirmed() {
+    let database = Database::sqlite();
+    let server = database.serve(&[]);
+    let row = |i: usize| {
+        format!(
+            "{},{},{},{},{}\n",
+            ["a", "b"][i * i % 7 % 2],
+            i * 37 % 101,
+            i % 13,
+            2 * (i * 37 % 101),
+            [5, 80][i * i % 7 % 2]
+        )
+    };
+    let table = "drug,score,age,doubled,dose\n".to_owned() + &(0..300).map(row).collect::<String>();
+    for (feature, gives_away) in [("doubled", "outcome"), ("dose", "treatment")] {
+        let query = format!("/admin/datasets?treatment=drug&outcome=score&goal=minimize&features=age,{feature}");
+        let dataset = &server.upload(&query, table.clone()).expect(201)["id"];
+        let error = &server.finished(&server.submit("train", json!({"dataset": dataset})))["error"];
+        assert!(
+            error["code"] == "leaking_feature"
+                && [feature, gives_away].iter().all(|word| text(&error["detail"]).contains(word)),
+            "{error}"
+        );
+        server.run_job("train", json!({"dataset": dataset, "confirmed": [feature]}));
+    }
+}

@@ -97,6 +97,8 @@ fn a_long_history_is_entered_once_however_often_it_is_sent() {
         let [first, second] = [(); 2].map(|()| server.put(&format!("{PATIENTS}/p/visits"), json!(history(1_000))));
         assert_eq!((first.status, first.header("etag"), &first.json), (200, second.header("etag"), &second.json));
         assert_eq!(server.ask("p", json!({})).expect(201)["visit"], 1_001);
+        server.record("p", 7, json!({"outcome": 30})).expect(200);
+        server.put(&format!("{PATIENTS}/p/visits"), json!(history(1_000))).refused(409, "history_exists", "If-Match");
     });
 }
 

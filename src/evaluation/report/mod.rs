@@ -1,7 +1,9 @@
 //! Report pages: each is one HTML file, with its plots as SVG.
 
+mod off_policy;
 pub mod page;
 pub mod plot;
 mod simulation;
 
+pub use off_policy::evaluation;
 pub use simulation::{rounds_csv, simulation};

@@ -5,9 +5,11 @@ use axum::response::{IntoResponse, Response};
 
 use super::report_page;
 use crate::error::Result;
+use crate::evaluation::off_policy::Settings;
 use crate::http::App;
 use crate::http::extract::{JsonText, Names};
 use crate::http::paging::{Listing, Paging, listing};
+use crate::jobs::evaluate::{Choosing, EvaluateRequest};
 use crate::jobs::simulate::SimulateRequest;
 use crate::jobs::train::{Simulated, TrainRequest};
 use crate::jobs::{Job, Work};
@@ -33,6 +35,13 @@ pub async fn train(State(app): State<App>, actor: Actor, body: JsonText) -> Resu
 #[utoipa::path(post, path = "/admin/simulate", tag = "admin", request_body = SimulateRequest, responses((status = ACCEPTED, body = Job)))]
 pub async fn simulate(State(app): State<App>, actor: Actor, body: JsonText) -> Result<Response> {
     submit(&app, &actor, Work::Simulate(body.parse()?)).await
+}
+
+/// Estimate a policy's worth from past records
+#[utoipa::path(post, path = "/admin/evaluate", tag = "admin", request_body = EvaluateRequest, responses((status = ACCEPTED, body = Job)))]
+pub async fn evaluate(State(app): State<App>, actor: Actor, body: JsonText) -> Result<Response> {
+    body.parse::<Settings>().and(body.parse::<Choosing>())?;
+    submit(&app, &actor, Work::Evaluate(body.parse()?)).await
 }
 
 /// List the jobs, oldest first

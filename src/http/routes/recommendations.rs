@@ -4,7 +4,7 @@ use axum::http::{StatusCode, header};
 use axum::response::Response;
 
 use super::{IfMatch, PatientPath, tagged};
-use crate::care::{Answer, Ask, AskWithHistory, Asked, Replay, Request};
+use crate::care::{Answer, Ask, AskWithHistory, Asked, Forecasts, Plans, Replay, Request};
 use crate::error::Result;
 use crate::http::App;
 use crate::http::extract::{JsonText, Names};
@@ -52,4 +52,15 @@ pub async fn replay_recommendation(
     Names([_, _, id]): Names<3>,
 ) -> Result<Json<Replay>> {
     app.care.replay(&request, &id).await.map(Json)
+}
+
+/// Forecast what some plans would bring
+///
+/// Stores nothing. A patient who is not known yet has no history.
+#[utoipa::path(
+    post, path = "/v1/programs/{program}/patients/{patient}/forecasts", tag = "care",
+    params(PatientPath), request_body = Plans, responses((status = OK, body = Forecasts)),
+)]
+pub async fn forecast(State(app): State<App>, request: Request, body: JsonText) -> Result<Json<Forecasts>> {
+    app.care.forecast(&request, &body.parse()?).await.map(Json)
 }

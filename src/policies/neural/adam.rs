@@ -30,14 +30,13 @@ impl Adam {
         Self { weights, moments, steps: 0, rate, weight_decay }
     }
 
-    /// Takes one step down the loss. Fails if a weight has no gradient, which candle would let pass in silence.
+    /// Takes one step down the loss. A weight that the loss does not depend on stays as it is.
     pub fn minimise(&mut self, loss: &Tensor) -> Result<()> {
         let gradients = loss.backward()?;
         self.steps += 1;
         let rate = self.rate * (1.0 - SECOND_DECAY.powi(self.steps)).sqrt() / (1.0 - FIRST_DECAY.powi(self.steps));
-        for ((name, var), moments) in self.weights.iter().zip(&self.moments) {
-            let gradient =
-                gradients.get(var).ok_or_else(|| candle_core::Error::Msg(format!("{name} has no gradient")))?;
+        for ((_, var), moments) in self.weights.iter().zip(&self.moments) {
+            let Some(gradient) = gradients.get(var) else { continue };
             var.inplace_op2(
                 &gradient.contiguous()?,
                 &Update { moments, rate, keep: 1.0 - self.rate * self.weight_decay },

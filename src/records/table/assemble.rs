@@ -100,6 +100,11 @@ impl Roles {
             "there are {} features; the limit is {most}",
             features.len()
         );
+        require!(
+            treatment.iter().all(|name| fold(name) != fold(outcome)),
+            "invalid_parameter",
+            "`treatment` and `outcome` name the same column"
+        );
         for name in &features {
             let after_choosing =
                 treatment.iter().map(String::as_str).chain([outcome]).any(|role| fold(role) == fold(name));

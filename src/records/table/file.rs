@@ -7,7 +7,7 @@ use csv::StringRecord;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::column::Column;
-use super::{Format, fold};
+use super::{Format, fold, workbook};
 use crate::error::{Error, Kind, Result, listed, quoted, require};
 use crate::limits;
 
@@ -51,10 +51,13 @@ pub fn read_cells(bytes: &[u8], names: &[&str], format: &Format) -> Result<Cells
 
 fn unzipped(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
     require!(
-        !bytes.starts_with(b"PK\x03\x04") && !bytes.starts_with(b"\xD0\xCF\x11\xE0"),
+        !bytes.starts_with(b"\xD0\xCF\x11\xE0"),
         "unreadable_table",
-        "the file is a workbook or an archive; save the sheet as CSV"
+        "the file is an old or encrypted workbook; save it as .xlsx or CSV"
     );
+    if bytes.starts_with(b"PK\x03\x04") {
+        return workbook::as_csv(bytes).map(Cow::Owned);
+    }
     if !bytes.starts_with(b"\x1f\x8b") {
         return Ok(Cow::Borrowed(bytes));
     }
@@ -83,8 +86,22 @@ fn decoded<'a>(bytes: &'a [u8], format: &Format) -> Result<Cow<'a, str>> {
     Ok(text)
 }
 
+/// Text of which only so much may be read, since the parser stores a whole row before anyone can count its cells.
+struct Rationed<'a> {
+    rest: &'a [u8],
+    allowance: usize,
+}
+
+impl Read for Rationed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let read = self.rest.read(buffer)?;
+        self.allowance = self.allowance.checked_sub(read).ok_or(std::io::ErrorKind::FileTooLarge)?;
+        Ok(read)
+    }
+}
+
 struct Rows<'a> {
-    reader: csv::Reader<&'a [u8]>,
+    reader: csv::Reader<Rationed<'a>>,
     by_spaces: bool,
     record: StringRecord,
     /// Counted as a spreadsheet shows it, from 1.
@@ -96,15 +113,27 @@ struct Rows<'a> {
 impl<'a> Rows<'a> {
     fn new(text: &'a str, separator: u8) -> Self {
         let text = text.as_bytes();
-        let reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text);
+        let reader = csv::ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(Rationed { rest: text, allowance: 0 });
         Self { reader, by_spaces: separator == b' ', record: StringRecord::new(), line: 1, text, counted_to: 0 }
     }
 
     fn advance(&mut self) -> Result<bool> {
         let start = self.reader.position().byte() as usize;
-        let unreadable = |error: csv::Error| Error::invalid("unreadable_table", error.to_string());
-        let found = self.reader.read_record(&mut self.record).map_err(unreadable)?;
+        self.reader.get_mut().allowance = limits::ROW_BYTES;
+        let found = self.reader.read_record(&mut self.record);
         self.count_lines(start);
+        let too_long = || {
+            format!(
+                "row {} is longer than {} MiB, the limit; look for an open quote",
+                self.line,
+                limits::ROW_BYTES >> 20
+            )
+        };
+        let found = found.map_err(|_| Error::invalid("too_many_columns", too_long()))?;
         let most = limits::TABLE_COLUMNS;
         if self.by_spaces && self.record.iter().any(str::is_empty) {
             // Runs of spaces only line the columns up.

@@ -1,12 +1,13 @@
 //! Columns of names: patients, treatments and categories.
 
 use foldhash::{HashMap, HashMapExt};
+use unicode_normalization::UnicodeNormalization;
 
 use super::column::Column;
 
-/// Text without its letter case and stray spaces, for comparing.
+/// Text without its letter case, stray spaces and Unicode variants, for comparing.
 pub fn fold(text: &str) -> String {
-    tidy(text).to_lowercase()
+    if text.is_ascii() { tidy(text).to_lowercase() } else { tidy(&text.nfkc().collect::<String>()).to_lowercase() }
 }
 
 fn tidy(text: &str) -> String {

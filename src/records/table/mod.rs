@@ -11,6 +11,7 @@ mod meaning;
 mod numbers;
 mod times;
 mod values;
+mod workbook;
 
 pub use assemble::{Reading, read};
 pub use labels::{fold, yes_or_no};

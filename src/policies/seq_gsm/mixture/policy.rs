@@ -9,12 +9,13 @@ use super::network::{self, Network};
 use super::uncertainty::Uncertainty;
 use super::weights::{Dynamics, Layout, SCALARS, Shape, Weights};
 use crate::error::Result;
-use crate::maths::dot;
+use crate::maths::{dot, normal_cdf};
 use crate::policies::checkpoint::damaged;
 use crate::policies::gaussians::{Gaussians, SAMPLES, packed};
 use crate::policies::inputs::{Inputs, Memory};
 use crate::policies::neural::{Layers, Packing, matrix, values};
-use crate::policies::{Arrays, Decision, Policy, Question, selection};
+use crate::policies::selection::Posterior;
+use crate::policies::{Arrays, Decision, Future, Plan, Policy, Question, selection};
 use crate::records::{Schema, Visit};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -187,6 +188,37 @@ impl Policy for Mixture {
         let posterior = self.posterior(state, question.context, question.day)?;
         let decision = selection::decide(&posterior, question, &self.inputs)?;
         Ok(Decision { subtypes: Some(posterior.weights), ..decision })
+    }
+
+    /// Each outcome is drawn from the posterior and then observed. Other features stay as they are.
+    fn forecast(&self, state: &State, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
+        // The first columns are those that the posterior's own samples use.
+        let columns = self.weights.treatments + 1 + plan.treatments.len();
+        let noise = selection::noise_table(SAMPLES, columns);
+        let future = |number: usize| {
+            let (mut state, mut context, mut future) = (state.clone(), context.to_vec(), Future::default());
+            for (step, &treatment) in plan.treatments.iter().enumerate() {
+                // Later visits are taken to come after the usual gap.
+                let day = day.filter(|_| step == 0);
+                // Another sample at each step, with mirrored pairs kept together so that their mean is nearly exact.
+                let sample = (number / 2 * (1 + 38 * step) + 29 * step) % (SAMPLES / 2) * 2 + number % 2;
+                let expected = f64::from(self.posterior(&state, &context, day)?.samples(&[sample])?[treatment]);
+                let chance = f64::from(noise[(number + 1) * columns - 1 - step]);
+                let drift = if state.filter.visits == 0 { self.dynamics.first_drift } else { self.dynamics.drift };
+                let outcome = self.inputs.outcome(match self.weights.yes_no {
+                    true => (expected + 1.0 - 2.0 * normal_cdf(chance)).signum(),
+                    false => expected + chance * (drift + self.dynamics.noise).sqrt(),
+                });
+                self.observe(
+                    &mut state,
+                    Visit { context: &context, day, treatment: Some(treatment), outcome: Some(outcome) },
+                )?;
+                plan.schema.repeat_outcome(&mut context, outcome);
+                future.outcomes.push(outcome);
+            }
+            Ok(future)
+        };
+        (0..SAMPLES).map(future).collect()
     }
 
     fn choose(&self, state: &State, question: &Question, uniform: f64) -> Result<usize> {

@@ -9,7 +9,7 @@ use super::uncertainty::{Contrasts, Uncertainty};
 use super::weights::{OWN_SPREAD, Weights};
 use crate::error::Result;
 use crate::maths::{Moments, Random, normal_density, normal_quantile, normalise, random};
-use crate::policies::examples::Examples;
+use crate::policies::examples::{Examples, shuffled_patients};
 use crate::policies::neural::Layers;
 use crate::policies::regression::{self, Scorer};
 use crate::policies::{Arrays, Effect, Estimate, Findings, Subtype};
@@ -20,7 +20,7 @@ const OUTCOMES_FOR_A_NETWORK: usize = 1_500;
 
 pub fn train(examples: &Examples, seed: u64, progress: &Progress) -> Result<(Structure, Arrays, Findings)> {
     let random = &mut random(seed, 0);
-    let mut everyone = examples.shuffled_patients(random)?;
+    let mut everyone = shuffled_patients(examples.cohort, random)?;
     let folds = search::folds(examples, &everyone);
     everyone.sort_unstable();
     let linear = Search { data: Data { examples, offsets: None }, folds: &folds, everyone: &everyone };

@@ -110,8 +110,6 @@ impl Batch {
         let (_, states) = network.decode(latents, &contexts, &Packing { sizes: vec![self.packing.sizes[0]] })?;
         let errors = (network.rewards(&states, &contexts)? - taught)?;
         let level = errors.mean_keepdim(1)?;
-        let error = ((errors.broadcast_sub(&level)?.sqr()?.sum_all()? * CONTRAST_WEIGHT)? + level.sqr()?.sum_all()?)?;
-        // The context's head learns nothing here, yet the optimiser insists that every weight has a gradient.
-        Ok(network.next_contexts(&states)?.map_or(Ok(error.clone()), |unused| error + (unused.sum_all()? * 0.0)?)?)
+        Ok(((errors.broadcast_sub(&level)?.sqr()?.sum_all()? * CONTRAST_WEIGHT)? + level.sqr()?.sum_all()?)?)
     }
 }

@@ -10,7 +10,7 @@ use super::batch::Batch;
 use super::network::{Network, Structure};
 use crate::error::{Result, require};
 use crate::maths::{Random, random};
-use crate::policies::examples::Examples;
+use crate::policies::examples::{Examples, shuffled_patients};
 use crate::policies::neural::{Adam, Layers};
 use crate::policies::{AnyPolicy, Arrays, Findings, HeldOut, Losses, Question, Selection, Training};
 use crate::progress::Progress;
@@ -114,7 +114,7 @@ pub fn train(
     progress: &Progress,
 ) -> Result<(Structure, Arrays, Findings)> {
     let random = &mut random(training.seed, 0);
-    let patients = examples.shuffled_patients(random)?;
+    let patients = shuffled_patients(examples.cohort, random)?;
     let (test, rest) = patients.split_at(patients.len() / 5);
     let (validation, fitted) = rest.split_at(test.len());
     let mut trainer = Trainer::new(examples, training, random)?;

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use super::report::page::{estimate, made_up_notice, number, page, table};
-use super::report::plot::{Plot, Series};
-use super::{Baseline, Contender, PolicyResult, Simulation};
+use super::{Shelf, kept};
 use crate::error::Result;
-use crate::json;
+use crate::evaluation::report::page::{estimate, made_up_notice, number, page, table};
+use crate::evaluation::report::plot::{Plot, Series};
+use crate::evaluation::{Baseline, Contender, PolicyResult, Simulation};
 use crate::maths::{normal, random};
 use crate::policies::{DEFAULT_MIN_SUPPORT, Decoding, Estimate, Latent, Model, Training};
 use crate::progress::Progress;
@@ -19,12 +19,6 @@ const TRAINING_SEED: u64 = 1;
 /// Models are chosen on one cohort and reported on another.
 const CHOOSING_SEED: u64 = 2;
 const REPORTING_SEED: u64 = 3;
-
-/// Keeps finished steps, so that an interrupted run resumes.
-pub trait Shelf {
-    /// The bytes kept under a name, made first if there are none.
-    fn get_or_make(&self, name: &str, make: &dyn Fn(&Progress) -> Result<Vec<u8>>) -> Result<Vec<u8>>;
-}
 
 pub struct Scale {
     pub latent_sizes: &'static [usize],
@@ -72,11 +66,14 @@ struct Entrant {
     checkpoint: Vec<u8>,
 }
 
+/// The true subtype of some patients, and the place of their posterior in two dimensions.
+type Map = Vec<(usize, [f64; 2])>;
+
 #[derive(Serialize, Deserialize)]
 struct Run {
     result: PolicyResult,
-    /// For each examined round, the true subtype and the place of some patients' posteriors in two dimensions.
-    maps: Vec<(usize, Vec<(usize, [f64; 2])>)>,
+    /// For each examined round.
+    maps: Vec<(usize, Map)>,
 }
 
 pub struct Experiments<'a> {
@@ -123,14 +120,12 @@ impl Experiments<'_> {
         seed: u64,
         run: &dyn Fn(&Simulation, &Progress) -> Result<Run>,
     ) -> Result<Run> {
-        let bytes =
-            self.shelf.get_or_make(&format!("{}-{}-{name}-cohort{seed}.json", world.0, world.1), &|progress| {
-                let (simulator, Scale { runs, rounds, .. }) = (simulators::by_name(world.0)?, self.scale);
-                let simulation =
-                    Simulation { simulator: &*simulator, flaws: world.flaws(), patients: *runs, rounds: *rounds, seed };
-                Ok(json::write(&run(&simulation, progress)?).into_bytes())
-            })?;
-        json::read(&String::from_utf8_lossy(&bytes))
+        kept(self.shelf, &format!("{}-{}-{name}-cohort{seed}", world.0, world.1), &|progress| {
+            let (simulator, Scale { runs, rounds, .. }) = (simulators::by_name(world.0)?, self.scale);
+            let simulation =
+                Simulation { simulator: &*simulator, flaws: world.flaws(), patients: *runs, rounds: *rounds, seed };
+            run(&simulation, progress)
+        })
     }
 
     fn run(&self, entrant: &Entrant, seed: u64, with_maps: bool) -> Result<Run> {
@@ -344,7 +339,7 @@ fn regret_plot(caption: &str, results: &[PolicyResult]) -> Result<Markup> {
 }
 
 /// t-SNE (van der Maaten and Hinton, 2008), from a seeded start.
-fn map(latents: &[(usize, Vec<f64>)]) -> Vec<(usize, [f64; 2])> {
+fn map(latents: &[(usize, Vec<f64>)]) -> Map {
     let (points, random): (Vec<&[f64]>, _) =
         (latents.iter().map(|(_, latent)| &latent[..]).collect(), &mut random(0, 0));
     let mut tsne = bhtsne::tSNE::<f64, &[f64], 2>::new(&points);

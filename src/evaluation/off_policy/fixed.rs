@@ -1,0 +1,88 @@
+//! Policies that a user writes down.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::error::{Error, Result, listed, quoted, require};
+use crate::policies::baselines::{Always, Uniform};
+use crate::policies::{AnyPolicy, Decision, Policy, Question};
+use crate::records::{Context, Schema, Visit};
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum FixedPolicy {
+    /// One treatment at every visit.
+    Always(String),
+    /// Any treatment, each as likely as another.
+    Uniform,
+    /// For each value of one feature, the chance of each treatment.
+    Table { feature: String, chances: BTreeMap<String, BTreeMap<String, f64>> },
+}
+
+struct Table {
+    name: String,
+    feature: usize,
+    /// By the bits of the feature's value.
+    rows: BTreeMap<u64, Vec<f64>>,
+}
+
+impl FixedPolicy {
+    pub fn in_terms_of(&self, schema: &Schema) -> Result<Box<dyn AnyPolicy>> {
+        let (name, chances) = match self {
+            Self::Always(treatment) => return Ok(Box::new(Always(schema.treatment("policy.always", treatment)?))),
+            Self::Uniform => return Ok(Box::new(Uniform)),
+            Self::Table { feature, chances } => (feature, chances),
+        };
+        let unknown = || {
+            Error::invalid(
+                "unknown_feature",
+                format!(
+                    "policy.table: there is no feature {}; there are {}",
+                    quoted(name),
+                    listed(schema.feature_names())
+                ),
+            )
+        };
+        let (feature, mut rows) =
+            (schema.feature_names().position(|known| known == name).ok_or_else(unknown)?, BTreeMap::new());
+        for (value, named) in chances {
+            let mut row = vec![0.0; schema.treatments.len()];
+            for (treatment, &chance) in named {
+                row[schema.treatment("policy.table", treatment)?] = chance;
+            }
+            let are_chances = row.iter().all(|&chance| chance >= 0.0) && (row.iter().sum::<f64>() - 1.0).abs() < 1e-6;
+            require!(
+                are_chances,
+                "invalid_propensity",
+                "policy.table: the chances for {} must not be negative, and must sum to 1",
+                quoted(value)
+            );
+            let as_json = value.parse::<f64>().map_or_else(|_| value.as_str().into(), serde_json::Value::from);
+            rows.insert(schema.encode_context(&Context::from([(name.clone(), as_json)]))[feature].to_bits(), row);
+        }
+        rows.remove(&f64::NAN.to_bits());
+        Ok(Box::new(Table { name: name.clone(), feature, rows }))
+    }
+}
+
+impl Policy for Table {
+    type State = ();
+
+    fn start(&self) {}
+
+    fn observe(&self, (): &mut (), _: Visit) -> Result<()> {
+        Ok(())
+    }
+
+    fn decide(&self, (): &(), question: &Question) -> Result<Decision> {
+        let lacking = || {
+            Error::invalid(
+                "incomplete_policy",
+                format!("policy.table has no chances for a value of {} in the dataset", quoted(&self.name)),
+            )
+        };
+        Ok(Decision::by_chance(self.rows.get(&question.context[self.feature].to_bits()).ok_or_else(lacking)?.clone()))
+    }
+}

@@ -1,0 +1,20 @@
+//! Kernelised dynamical switching: planning through a POMDP and a kernel of past patients, with a learned switch
+//! between the two ("Counterfactual Reasoning with Dynamic Switching Models for HIV Therapy Selection").
+//!
+//! Inside this module numeric features are in standard deviations, and outcomes are rewards.
+
+mod dynamics;
+mod history;
+mod kernel;
+mod policy;
+mod pomdp;
+mod pomdp_fit;
+mod records;
+mod search;
+mod switch;
+mod symbols;
+mod train;
+mod value;
+
+pub use policy::{Kds, Rule, Structure};
+pub use train::train;

@@ -1,0 +1,283 @@
+//! Training KDS's parts in turn: the POMDP, the value, the kernel, the switch, and the trust in the search.
+
+use rand::seq::{IndexedRandom, SliceRandom};
+use rayon::prelude::*;
+
+use super::dynamics::{Memory, Node, Tracker, log_mean, neighbours};
+use super::history::Summariser;
+use super::kernel::{Case, Kernel};
+use super::policy::{KernelFacts, Rule, Structure};
+use super::pomdp_fit;
+use super::records::Records;
+use super::search::{Search, Trust};
+use super::switch::{self, Switch};
+use super::symbols::Alphabet;
+use super::value::{self, Appraisal, Value};
+use crate::error::{Result, require};
+use crate::maths::{Moments, Random, argmax, logistic, quantile, random};
+use crate::policies::examples::shuffled_patients;
+use crate::policies::inputs::Inputs;
+use crate::policies::neural::Layers;
+use crate::policies::{Arrays, Findings, HeldOut, Method, NextVisit, Training};
+use crate::progress::Progress;
+use crate::records::Cohort;
+
+/// Half-precision values that the kernel may put in a checkpoint.
+const KERNEL_VALUES: usize = 24_000_000;
+const CASES_A_TREATMENT: usize = 10_000;
+const SWITCH_VISITS: usize = 20_000;
+const GATE_VISITS: usize = 1_500;
+const JUDGED_VISITS: usize = 20_000;
+
+/// A visit as a planner would have met it, and the visit after.
+struct Met {
+    patient: usize,
+    node: Node,
+    appraisal: Appraisal,
+    treatment: usize,
+    reward: f64,
+    next: Option<Node>,
+}
+
+/// Replays patients until there are about `most` visits.
+fn replay(records: &Records, tracker: &Tracker, value: &Value, patients: &[usize], most: usize) -> Result<Vec<Met>> {
+    let enough = patients.len().min(most * records.cohort.patient_count() / records.cohort.visit_count() + 1);
+    let of_patient = |&patient: &usize| {
+        let (mut nodes, mut node, rows) = (Vec::new(), tracker.start(), records.cohort.rows(patient));
+        for (visit, &reward) in records.cohort.history(patient).zip(&records.rewards[rows.clone()]) {
+            node = tracker.arrived(&node, visit.context);
+            nodes.push(node.clone());
+            tracker.treat(&mut node, visit.treatment, reward);
+        }
+        let met = |visit: usize| {
+            let (node, Case { treatment, reward, .. }) =
+                (nodes[visit - rows.start].clone(), records.case(visit, 1, 0.0));
+            Ok(Met {
+                patient,
+                appraisal: tracker.appraise(value, &node)?,
+                node,
+                treatment,
+                reward,
+                next: nodes.get(visit + 1 - rows.start).cloned(),
+            })
+        };
+        records.complete(&[patient]).into_iter().map(met).collect()
+    };
+    Ok(patients[..enough]
+        .par_iter()
+        .map(of_patient)
+        .collect::<Result<Vec<Vec<Met>>>>()?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+pub fn train(cohort: &Cohort, training: &Training, progress: &Progress) -> Result<(Structure, Arrays, Findings)> {
+    let (records, random) = (Records::new(cohort, &training.hidden_from_pomdp)?, &mut random(training.seed, 0));
+    let patients = shuffled_patients(cohort, random)?;
+    let (held, fitted) = patients.split_at((patients.len() / 10).clamp(1, 3_000));
+    require!(!records.complete(fitted).is_empty(), "no_outcomes", "no visit has both a treatment and an outcome");
+    let (states, depth) = (training.states.unwrap_or(20), training.depth.unwrap_or(5));
+    // By default the planner looks about as far ahead as the histories reach.
+    let discount = training
+        .discount
+        .unwrap_or((1.0 - cohort.patient_count() as f64 / cohort.visit_count() as f64).clamp(0.5, 0.98));
+    let rule = match training.method {
+        Method::Pomdp => Rule::Pomdp,
+        Method::Kernel => Rule::Kernel,
+        Method::MixtureOfExperts => Rule::MixtureOfExperts,
+        _ => Rule::Kds,
+    };
+    let mut structure =
+        Structure { rule, states, depth, discount, factors: records.alphabet.factors.clone(), kernel: None };
+
+    let pomdp = pomdp_fit::fit(
+        &records,
+        fitted,
+        states,
+        random,
+        &progress.part(0.0, if rule == Rule::Pomdp { 1.0 } else { 0.25 }),
+    )?;
+    let mut arrays = Arrays::halved();
+    pomdp.save(&mut arrays);
+    let tracker = Tracker {
+        summariser: Summariser::new(&cohort.schema),
+        alphabet: Alphabet::new(structure.factors.clone()),
+        pomdp,
+    };
+    let mut findings =
+        Findings { held_out: HeldOut { patients: held.len(), ..HeldOut::default() }, ..Findings::default() };
+    if rule == Rule::Pomdp {
+        return Ok((structure, arrays, findings));
+    }
+
+    arrays.extend(value::train(&records, &records.complete(fitted), discount, random, &progress.part(0.25, 0.85))?);
+    let value = Value::new(&mut Layers::Saved(&arrays), &tracker.summariser, discount)?;
+    let kernel = kernel(&records, &value, fitted, &structure, training.kernel_visits.unwrap_or(usize::MAX), random)?;
+    kernel.save(&mut arrays);
+    progress.reach(0.9)?;
+    let seen = replay(&records, &tracker, &value, fitted, SWITCH_VISITS)?;
+    arrays.extend(Switch::train(switch::OF_MODELS, states, &model_lessons(&tracker, &kernel, &seen), random)?);
+    let lessons =
+        policy_lessons(&records, &tracker, &value, &kernel, seen.sample(random, GATE_VISITS).collect(), &structure);
+    arrays.extend(Switch::train(switch::OF_POLICIES, states, &lessons, random)?);
+    progress.reach(0.95)?;
+
+    let mut nearest: Vec<f64> = seen
+        .par_iter()
+        .filter_map(|met| {
+            Some(neighbours(&kernel, &met.appraisal, met.treatment, Some(met.patient))?.distances[0].into())
+        })
+        .collect();
+    let reach = if nearest.is_empty() { 0.0 } else { 1.5 * quantile(&mut nearest, 0.995) as f32 + 0.05 };
+    let unseen = replay(&records, &tracker, &value, held, JUDGED_VISITS)?;
+    let memory =
+        Memory { value, kernel, switch: Switch::new(&mut Layers::Saved(&arrays), switch::OF_MODELS, states)?, reach };
+    let search = Search {
+        tracker: &tracker,
+        memory: &memory,
+        allowed: &records.supported,
+        depth: 1,
+        discount,
+        trust: Trust::default(),
+        epsilon: None,
+    };
+    let trust = trust(&search, &unseen)?;
+    structure.kernel = Some(KernelFacts { cases: memory.kernel.cases.len(), reach, trust });
+
+    let errors: Moments =
+        unseen.iter().map(|met| (memory.value.of(&met.appraisal, met.treatment).0 - met.reward).powi(2)).collect();
+    findings.held_out.rmse = Some(Inputs::new(&cohort.schema).outcome_unit() * errors.mean.sqrt());
+    findings.next_visit =
+        Some(NextVisit { trust_in_search: trust.in_mean_of(4), ..next_visit(&tracker, &memory, &unseen)? });
+    Ok((structure, arrays, findings))
+}
+
+/// As many visits as fit in a checkpoint. One with no next visit would pass for one after which nothing changed.
+fn kernel(
+    records: &Records,
+    value: &Value,
+    patients: &[usize],
+    structure: &Structure,
+    most: usize,
+    random: &mut Random,
+) -> Result<Kernel> {
+    let mut visits = records.complete(patients);
+    if visits.iter().any(|&visit| records.next(visit).is_some()) {
+        visits.retain(|&visit| records.next(visit).is_some());
+    }
+    // Also keeps one patient's visits from lying together in the checkpoint.
+    visits.shuffle(random);
+    let (mut cases, mut counts, mut room) = (Vec::new(), vec![0; records.supported.len()], KERNEL_VALUES);
+    for visit in visits {
+        let case = records.case(visit, structure.depth, structure.discount);
+        let size = 4 + value::EMBEDDING + 3 * case.changes.len();
+        if cases.len() < most && counts[case.treatment] < CASES_A_TREATMENT && size <= room {
+            (counts[case.treatment], room) = (counts[case.treatment] + 1, room - size);
+            cases.push((visit, case));
+        }
+    }
+    let embed = |cases: &[(usize, Case)]| {
+        value.appraise(records.summaries(cases.iter().map(|case| case.0)), records.summariser.width)
+    };
+    let appraisals = cases.par_chunks(512).map(embed).collect::<Result<Vec<_>>>()?.into_iter().flatten();
+    let embeddings = appraisals.map(|appraisal| appraisal.embedding.try_into().expect("embeddings have one size"));
+    Ok(Kernel::new(cases.into_iter().map(|(_, case)| case).zip(embeddings).collect()))
+}
+
+/// φ's target is the softmax of the two models' log-likelihoods of the next visit.
+fn model_lessons(tracker: &Tracker, kernel: &Kernel, seen: &[Met]) -> Vec<(Vec<f32>, f32)> {
+    let lesson = |met: &Met| {
+        let neighbours = neighbours(kernel, &met.appraisal, met.treatment, Some(met.patient))?;
+        let [of_pomdp, of_kernel] =
+            tracker.log_likelihoods(&met.node, met.treatment, &neighbours, &met.next.as_ref()?.history.known);
+        Some((
+            switch::inputs(&met.node.belief, met.node.history.visits, &neighbours),
+            logistic(of_pomdp - of_kernel) as f32,
+        ))
+    };
+    seen.par_iter().filter_map(lesson).collect()
+}
+
+/// The gate's target is whether the POMDP's treatment has a higher learned value than the kernel's.
+fn policy_lessons(
+    records: &Records,
+    tracker: &Tracker,
+    value: &Value,
+    kernel: &Kernel,
+    seen: Vec<&Met>,
+    structure: &Structure,
+) -> Vec<(Vec<f32>, f32)> {
+    let allowed = &records.supported;
+    let lesson = |met: &Met| {
+        let worth = |merits: Vec<f64>| {
+            value
+                .of(
+                    &met.appraisal,
+                    argmax(merits.iter().zip(allowed).map(|(&merit, &allowed)| if allowed { merit } else { f64::NAN })),
+                )
+                .1
+        };
+        let (of_kernel, neighbours) =
+            kernel.long_term_rewards(&met.appraisal.embedding, allowed.len(), Some(met.patient));
+        let lead = worth(tracker.pomdp.values(&met.node.belief, allowed, structure.depth, structure.discount))
+            - worth(of_kernel);
+        (switch::inputs(&met.node.belief, met.node.history.visits, &neighbours), logistic(10.0 * lead) as f32)
+    };
+    seen.into_par_iter().map(lesson).collect()
+}
+
+fn trust(search: &Search, unseen: &[Met]) -> Result<Trust> {
+    let value = &search.memory.value;
+    let surprises = |(index, met): (usize, &Met)| -> Option<Result<[f64; 3]>> {
+        let next = met.next.as_ref()?;
+        Some((|| {
+            let real =
+                met.reward + search.discount * value.best(&search.tracker.appraise(value, next)?, search.allowed);
+            let (prediction, random) =
+                (search.memory.predict(&met.node, &met.appraisal, met.treatment, None)?, &mut random(2, index as u64));
+            let backups = [
+                real,
+                search.backup(&met.node, &prediction, 0, random)?,
+                search.backup(&met.node, &prediction, 0, random)?,
+            ];
+            Ok(backups.map(|backup| backup - value.of(&met.appraisal, met.treatment).1))
+        })())
+    };
+    let surprises: Vec<[f64; 3]> = unseen.par_iter().enumerate().filter_map(surprises).collect::<Result<_>>()?;
+    let moment =
+        |a: usize, b: usize| surprises.iter().map(|surprise| surprise[a] * surprise[b]).collect::<Moments>().mean;
+    Ok(Trust {
+        with_real: (moment(0, 1) + moment(0, 2)) / 2.0,
+        with_another: moment(1, 2),
+        variance: (moment(1, 1) + moment(2, 2)) / 2.0,
+    })
+}
+
+fn next_visit(tracker: &Tracker, memory: &Memory, unseen: &[Met]) -> Result<NextVisit> {
+    let (mut scores, mut phis) = ([Moments::default(); 3], Vec::<Moments>::new());
+    let predictions = unseen
+        .par_iter()
+        .map(|met| memory.predict(&met.node, &met.appraisal, met.treatment, None))
+        .collect::<Result<Vec<_>>>()?;
+    for (met, prediction) in unseen.iter().zip(predictions) {
+        let (phi, earlier) = (prediction.phi, met.node.history.visits.min(99));
+        phis.resize(phis.len().max(earlier + 1), Moments::default());
+        phis[earlier].add(phi);
+        if let Some((next, neighbours)) = met.next.as_ref().zip(prediction.neighbours) {
+            let both = tracker.log_likelihoods(&met.node, met.treatment, &neighbours, &next.history.known);
+            scores
+                .iter_mut()
+                .zip([both[0], both[1], log_mean(&[phi, 1.0 - phi], &both)])
+                .for_each(|(scores, score)| scores.add(score));
+        }
+    }
+    let [pomdp, kernel, kds] = scores.map(|scores| scores.mean);
+    Ok(NextVisit {
+        pomdp,
+        kernel,
+        kds,
+        phi_by_visit: phis.iter().map(|phis| phis.mean).collect(),
+        trust_in_search: 0.0,
+    })
+}

@@ -1,0 +1,95 @@
+use serde_json::{Value, json};
+
+use crate::harness::*;
+use crate::real_data::public_file;
+
+const MEANING: &str = "patient=patient&time=visit&treatment=treatment&outcome=adas13&goal=minimize&features=age,sex,tau,ptau,fdg,av45,latest_adas13,diagnosis";
+
+fn covers(estimate: &Value, truth: f64) -> bool {
+    (number(&estimate["low"])..=number(&estimate["high"])).contains(&truth)
+}
+
+#[test]
+fn estimates_hold_the_simulated_truth_with_logged_or_estimated_propensities() {
+    let database = Database::sqlite();
+    let (server, table) =
+        (database.serve(&[]), database.run("sample --simulator alzheimer --patients 20000 --visits 2 --seed 8").stdout);
+    let model = &server.get("/v1/programs/alzheimer").json["model"];
+    let simulation = server.run_job("simulate", json!({"model": model, "simulator": "alzheimer", "patients": 100_000, "rounds": 2, "baselines": ["logged_care"]}));
+    let [truth, observed] =
+        [0, 1].map(|policy| number(&simulation["policies"][policy]["cumulative_return"][1]["value"]));
+    for (parameter, source) in [("&propensity=propensity", "logged"), ("", "estimated")] {
+        let dataset = &server.upload(&format!("/admin/datasets?{MEANING}{parameter}"), table.clone()).expect(201)["id"];
+        let result = server.run_job("evaluate", json!({"dataset": dataset, "model": model}));
+        assert!(result["propensities"] == source && covers(&result["observed"], observed), "{result}");
+        assert!(
+            covers(&result["estimates"]["wdr"], truth) && covers(&result["differences"]["wdr"], truth - observed),
+            "{truth}: {result}"
+        );
+    }
+}
+
+#[test]
+fn leaving_early_never_scores_as_success() {
+    on_each_server(|server| {
+        // On b, every second patient is gone after one visit.
+        let visits = |patient: usize| {
+            (0..if patient % 4 == 1 { 1 } else { 2 })
+                .map(move |visit| format!("{patient},{visit},{},10,{}\n", ["a", "<b>"][patient % 2], [0.5, 1.0][visit]))
+        };
+        let table = "id,visit,drug,pain,chance\n".to_owned() + &(0..400).flat_map(visits).collect::<String>();
+        let query = "/admin/datasets?patient=id&time=visit&treatment=drug&outcome=pain&goal=minimize&features=&propensity=chance";
+        server.upload(query, table.replace(",0.5\n", ",0\n")).refused(422, "invalid_propensity", "row 2");
+        let dataset = &server.upload(query, table).expect(201)["id"];
+        let job = |after_end: Value| json!({"dataset": dataset, "policy": {"always": "<b>"}, "discount": 0.5, "after_end": after_end});
+        server.post("/admin/evaluate", job(json!(null))).refused(422, "missing_parameter", "after_end");
+        for (after_end, value, observed) in [(json!(50), 25.0, 20.0), (json!("censored"), 15.0, 15.0)] {
+            let result = server.run_job("evaluate", job(after_end));
+            assert!(
+                (number(&result["estimates"]["wis"]["value"]) - value).abs() < 1e-9
+                    && covers(&result["estimates"]["dr"], value),
+                "{result}"
+            );
+            assert!((number(&result["observed"]["value"]) - observed).abs() < 1e-9);
+            let page = server.get(text(&result["report"]));
+            assert!(page.text().contains("always &lt;b&gt;") && !page.text().contains("<b>"));
+        }
+    });
+}
+
+#[test]
+fn a_policy_that_the_records_cannot_speak_for_gets_no_estimate() {
+    let database = Database::sqlite();
+    std::fs::write(
+        database.folder.path().join("visits.csv"),
+        database.run("sample --simulator alzheimer --patients 500").stdout,
+    )
+    .unwrap();
+    let output = database.run(&format!(
+        "evaluate visits.csv --always combination --propensity=propensity --{}",
+        MEANING.replace('&', " --")
+    ));
+    let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(result.get("estimates").is_none() && result["observed"]["value"].is_number(), "{result}");
+    assert!(
+        text(&result["reason"]).contains("effective sample size") && number(&result["effective_sample_size"]) < 20.0
+    );
+}
+
+#[test]
+fn on_actg175_always_arm_1_is_worth_that_arms_mean() {
+    let Some(table) = public_file("actg175/ACTG175.txt") else { return };
+    let database = Database::sqlite();
+    let server = database.serve(&[]);
+    let dataset = &server
+        .upload("/admin/datasets?treatment=arms&outcome=cd420&goal=maximize&features=age,cd40,cd80", table)
+        .expect(201)["id"];
+    let result = server.run_job("evaluate", json!({"dataset": dataset, "policy": {"always": "1"}}));
+    for estimator in ["wis", "dr"] {
+        assert!(
+            (number(&result["estimates"][estimator]["value"]) - 403.17).abs() < 8.0
+                && number(&result["differences"][estimator]["low"]) > 0.0,
+            "{result}"
+        );
+    }
+}

@@ -1,0 +1,156 @@
+//! A table gives the same cohort however it was saved, and a damaged file gives an error and never a panic.
+
+use std::io::Write;
+
+use rand::RngExt;
+use rand::seq::{IndexedRandom, SliceRandom};
+use regimen::maths::{Random, random};
+use regimen::policies::Model;
+use regimen::records::table::{Format, Meaning, read};
+use regimen::records::{Cohort, Goal};
+
+struct Row {
+    patient: usize,
+    day: usize,
+    drug: &'static str,
+    weight: Option<f64>,
+    score: f64,
+}
+
+fn rows(random: &mut Random) -> Vec<Row> {
+    let visits: Vec<_> = (0..30)
+        .flat_map(|patient| (0..1 + patient % 4).map(move |visit| (patient, 13 + visit * (1 + patient % 5))))
+        .collect();
+    let row = |(patient, day)| Row {
+        patient,
+        day,
+        drug: ["Aspirin", "Naproxène", "none"].choose(random).unwrap(),
+        weight: random.random_bool(0.8).then(|| f64::from(random.random_range(400..1_200)) / 10.0),
+        score: f64::from(random.random_range(-500..500)) / 100.0,
+    };
+    visits.into_iter().map(row).collect()
+}
+
+fn meaning() -> Meaning {
+    let one = |name: &str| vec![name.to_owned()];
+    let (outcome, goal) = (Some("score".to_owned()), Some(Goal::Minimize));
+    Meaning {
+        patient: one("id"),
+        time: one("seen"),
+        treatment: one("drug"),
+        features: one("weight"),
+        outcome,
+        goal,
+        ..Meaning::default()
+    }
+}
+
+fn clean(rows: &[Row]) -> String {
+    let line = |row: &Row| {
+        format!(
+            "{},2024-03-{},{},{},{}\n",
+            row.patient,
+            row.day,
+            row.drug,
+            row.weight.map_or(String::new(), |kg| kg.to_string()),
+            row.score
+        )
+    };
+    "id,seen,drug,weight,score\n".to_owned() + &rows.iter().map(line).collect::<String>()
+}
+
+fn untidy(rows: &mut [Row], random: &mut Random) -> (Vec<u8>, Format) {
+    let (separator, ending) =
+        (*[",", ";", "\t", "|"].choose(random).unwrap(), *["\n", "\r\n", "\r"].choose(random).unwrap());
+    let (mark, missing) =
+        (*[".", ","].choose(random).unwrap(), *["", "NA", "n/a", "#N/A", "."].choose(random).unwrap());
+    let date =
+        *["2024-03-D", "D.03.2024", "3/D/2024", "D/03/24", "D-Mar-2024", "2024-03-D 00:00"].choose(random).unwrap();
+    let header = [["id", "seen", "drug", "weight", "score"], [" ID", "Seen ", "DRUG", "\"Weight\n(kg)\"", "\"score\""]]
+        .choose(random)
+        .unwrap();
+    let mut lines = vec![header.join(separator)];
+    rows.shuffle(random);
+    for (index, row) in rows.iter().enumerate() {
+        let number = |value: f64| format!("\"{value}\"").replace('.', mark);
+        let drug = if index % 9 == 0 { format!(" {} ", row.drug.to_uppercase()) } else { row.drug.to_owned() };
+        let cells = [
+            format!("{:03}", row.patient),
+            date.replace('D', &row.day.to_string()),
+            drug,
+            row.weight.map_or(missing.to_owned(), number),
+            number(row.score),
+        ];
+        lines.push(cells.join(separator) + &separator.repeat(index % 2));
+        lines.extend(random.random_bool(0.1).then(|| separator.repeat(index % 5)));
+    }
+    let text = if random.random() { format!("Pain clinic, March{ending}{ending}") } else { String::new() }
+        + &lines.join(ending);
+    let (bytes, charset) = match random.random_range(0..4) {
+        0 => (text.into_bytes(), None),
+        1 => (format!("\u{FEFF}{text}").into_bytes(), None),
+        2 => (format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(), None),
+        _ => (encoding_rs::WINDOWS_1252.encode(&text).0.into_owned(), Some("windows-1252".to_owned())),
+    };
+    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    zipped.write_all(&bytes).unwrap();
+    (if random.random_bool(0.2) { zipped.finish().unwrap() } else { bytes }, Format { charset, ..Format::default() })
+}
+
+#[test]
+fn any_mix_of_forms_gives_the_clean_files_cohort() {
+    for seed in 0..300 {
+        let random = &mut random(seed, 0);
+        let mut rows = rows(random);
+        let expected = read(clean(&rows).as_bytes(), &meaning(), &Format::default()).unwrap().cohort;
+        let (bytes, format) = untidy(&mut rows, random);
+        let found = read(&bytes, &meaning(), &format).unwrap_or_else(|error| panic!("seed {seed}: {error}")).cohort;
+        let facts = |cohort: Cohort| (cohort.hash(), cohort.visit_count(), cohort.schema);
+        assert_eq!(facts(found), facts(expected), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_slipped_or_unreadable_row_is_named() {
+    for (row, code, culprit) in [
+        (&b"2,2024-03-14,none,70,5,3"[..], "ragged_row", "row 4"),
+        (b"2,2024-03-14,none,70", "ragged_row", "row 4"),
+        (b"2,2024-03-14,none,70,better", "not_a_number", "row 4, column \"score\""),
+        (b",2024-03-14,none,70,5", "missing_key", "row 4, column \"id\""),
+        (b"2,2024-03-14,Naprox\xE8ne,70,5", "unreadable_table", "row 4"),
+    ] {
+        let table = [b"id,seen,drug,weight,score\r\n\r\n1,2024-03-13,Aspirin,70,4\r\n", row].concat();
+        let error = read(&table, &meaning(), &Format::default()).unwrap_err();
+        assert!(error.code == code && error.detail.contains(culprit), "{error}");
+    }
+}
+
+fn damaged(mut bytes: Vec<u8>, random: &mut Random) -> Vec<u8> {
+    for _ in 0..random.random_range(1..4) {
+        let at = random.random_range(0..bytes.len());
+        bytes[at] = if random.random() { random.random() } else { *b"0129-e.,;\"\n".choose(random).unwrap() };
+    }
+    bytes
+}
+
+#[test]
+fn damaged_tables_and_checkpoints_never_panic() {
+    let (random, mut refused) = (&mut random(0, 1), [0; 2]);
+    for _ in 0..1_000 {
+        let (table, format) = untidy(&mut rows(random), random);
+        refused[0] += usize::from(read(&damaged(table, random), &meaning(), &format).is_err());
+        refused[1] += usize::from(
+            Model::load(&damaged(include_bytes!("../models/alzheimer.safetensors").to_vec(), random)).is_err(),
+        );
+    }
+    assert!(refused.iter().all(|refused| (100..1_000).contains(refused)), "{refused:?}");
+}
+
+#[test]
+fn a_workbook_gives_the_cohort_of_its_csv() {
+    let table =
+        "id,seen,drug,weight,score\n1,2024-03-14,Aspirin,,4.25\n1,2024-03-13,none,70.5,-1\n2,2024-03-13,none,81,3\n";
+    let found = read(include_bytes!("fixtures/visits.xlsx"), &meaning(), &Format::default()).unwrap().cohort;
+    let expected = read(table.as_bytes(), &meaning(), &Format::default()).unwrap().cohort;
+    assert_eq!((found.hash(), found.schema), (expected.hash(), expected.schema));
+}
