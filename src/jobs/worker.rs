@@ -25,7 +25,7 @@ static CORES: LazyLock<ThreadPool> = LazyLock::new(|| {
     let be_nice = |_| {
         // On Linux this applies to the calling thread alone. If it is refused, jobs merely compete as equals.
         #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(19);
+        let _ = rustix::process::nice(10);
     };
     ThreadPoolBuilder::new()
         .thread_name(|index| format!("job-{index}"))

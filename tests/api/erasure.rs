@@ -31,7 +31,7 @@ fn an_erased_patient_is_in_no_table_file_log_or_metric() {
                 });
             }
         });
-        server.run_job("train", json!({"program": "alzheimer"}));
+        server.run_job("train", json!({"program": "alzheimer", "confirmed": ["tau"]}));
         let traces = |index: usize| [names[index].clone(), tau(index).to_string(), outcome(index).to_string()];
         let erased: Vec<usize> = (0..names.len()).filter(|_| random.random_bool(0.2)).collect();
         let stored = database.everything();

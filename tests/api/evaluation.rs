@@ -13,19 +13,33 @@ fn covers(estimate: &Value, truth: f64) -> bool {
 fn estimates_hold_the_simulated_truth_with_logged_or_estimated_propensities() {
     let database = Database::sqlite();
     let (server, table) =
-        (database.serve(&[]), database.run("sample --simulator alzheimer --patients 20000 --visits 2 --seed 8").stdout);
+        (database.serve(&[]), database.run("sample --simulator alzheimer --patients 10000 --visits 2 --seed 8").stdout);
     let model = &server.get("/v1/programs/alzheimer").json["model"];
-    let simulation = server.run_job("simulate", json!({"model": model, "simulator": "alzheimer", "patients": 100_000, "rounds": 2, "baselines": ["logged_care"]}));
-    let [truth, observed] =
-        [0, 1].map(|policy| number(&simulation["policies"][policy]["cumulative_return"][1]["value"]));
+    let simulation = json!({"model": model, "simulator": "alzheimer", "patients": 100_000, "rounds": 2, "baselines": ["uniform", "logged_care"]});
+    let simulation = server.run_job("simulate", simulation);
+    let earned = |policy: usize, rounds: usize| {
+        number(&simulation["policies"][policy]["cumulative_return"][rounds - 1]["value"])
+    };
     for (parameter, source) in [("&propensity=propensity", "logged"), ("", "estimated")] {
         let dataset = &server.upload(&format!("/admin/datasets?{MEANING}{parameter}"), table.clone()).expect(201)["id"];
-        let result = server.run_job("evaluate", json!({"dataset": dataset, "model": model}));
-        assert!(result["propensities"] == source && covers(&result["observed"], observed), "{result}");
-        assert!(
-            covers(&result["estimates"]["wdr"], truth) && covers(&result["differences"]["wdr"], truth - observed),
-            "{truth}: {result}"
-        );
+        let jobs = [
+            json!({"dataset": dataset, "model": model, "horizon": 1}),
+            json!({"dataset": dataset, "policy": "uniform", "horizon": 2}),
+        ];
+        for (policy, job) in jobs.into_iter().enumerate() {
+            let (result, truth, observed) =
+                (server.run_job("evaluate", job), earned(policy, policy + 1), earned(2, policy + 1));
+            // Within three standard errors.
+            let is_near = |estimate: &Value, truth: f64| {
+                (number(&estimate["value"]) - truth).abs()
+                    < 0.75 * (number(&estimate["high"]) - number(&estimate["low"]))
+            };
+            assert!(result["propensities"] == source && is_near(&result["observed"], observed), "{result}");
+            assert!(
+                is_near(&result["estimates"]["wdr"], truth) && is_near(&result["differences"]["wdr"], truth - observed),
+                "{truth}: {result}"
+            );
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 
 use candle_core::{D, Device, Tensor};
 use candle_nn::ops::log_softmax;
+use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
@@ -18,6 +19,11 @@ const BATCH: usize = 512;
 const STAGES: usize = 16;
 const STEPS_A_STAGE: usize = 50;
 const JUDGED: usize = 8_000;
+
+/// A patient's fold, by chance and not by turns: a trial may have given its treatments by turns too.
+pub fn fold_of(patient: usize, folds: usize) -> usize {
+    random(1, patient as u64).random_range(0..folds)
+}
 
 pub struct Example {
     pub patient: usize,
@@ -74,7 +80,7 @@ impl Classifier {
     /// Also returns the log-likelihood of the examples that were kept for judging.
     fn fit_one(examples: &[&Example], classes: usize, bends: bool, progress: &Progress) -> Result<(Self, f32)> {
         let (mut judged, fitted): (Vec<&Example>, Vec<_>) =
-            examples.iter().partition(|example| (example.patient / FOLDS).is_multiple_of(6));
+            examples.iter().partition(|example| fold_of(example.patient, 6 * FOLDS).is_multiple_of(6));
         let fitted = if fitted.is_empty() || judged.is_empty() { examples } else { &fitted };
         judged.truncate(JUDGED);
         let (width, mut made, random) = (examples[0].inputs.len(), Vec::new(), &mut random(0, 0));
@@ -109,7 +115,7 @@ impl Classifier {
 pub fn cross_fitted(examples: &[Example], classes: usize, progress: &Progress) -> Result<Vec<f64>> {
     let of_fold = |fold: usize| {
         let (own, others): (Vec<&Example>, Vec<_>) =
-            examples.iter().partition(|example| example.patient % FOLDS == fold);
+            examples.iter().partition(|example| fold_of(example.patient, FOLDS) == fold);
         let mut chances = Vec::new();
         if !own.is_empty() {
             let classifier = Classifier::fit(if others.is_empty() { &own } else { &others }, classes, progress)?;
@@ -120,5 +126,5 @@ pub fn cross_fitted(examples: &[Example], classes: usize, progress: &Progress) -
         Ok(chances.into_iter())
     };
     let mut folds = (0..FOLDS).into_par_iter().map(of_fold).collect::<Result<Vec<_>>>()?;
-    Ok(examples.iter().map(|example| folds[example.patient % FOLDS].next().map_or(0.0, f64::from)).collect())
+    Ok(examples.iter().map(|example| folds[fold_of(example.patient, FOLDS)].next().map_or(0.0, f64::from)).collect())
 }

@@ -5,6 +5,7 @@
 use faer::linalg::solvers::Solve;
 use faer::{ColMut, Mat, Side};
 
+use super::chances::fold_of;
 use super::episodes::Episodes;
 use crate::error::{Error, Result};
 use crate::maths::{Moments, add_scaled, dot};
@@ -50,12 +51,12 @@ impl Regression {
 
 /// [Q, V] for each patient's counted visits.
 pub fn fit(episodes: &Episodes, progress: &Progress) -> Result<Vec<Vec<[f64; 2]>>> {
-    let (even, odd) = rayon::join(|| fit_on_half(episodes, 0, progress), || fit_on_half(episodes, 1, progress));
-    Ok(even?
+    let (first, second) = rayon::join(|| fit_on_half(episodes, 0, progress), || fit_on_half(episodes, 1, progress));
+    Ok(first?
         .into_iter()
-        .zip(odd?)
+        .zip(second?)
         .enumerate()
-        .map(|(patient, (even, odd))| if patient % 2 == 0 { odd } else { even })
+        .map(|(patient, (first, second))| if fold_of(patient, 2) == 0 { second } else { first })
         .collect())
 }
 
@@ -77,7 +78,7 @@ fn fit_on_half(episodes: &Episodes, half: usize, progress: &Progress) -> Result<
                 examples.cohort.visit(visit).outcome? + episodes.discount * later,
             ))
         };
-        let rows: Vec<_> = present().filter(|(patient, _)| patient % 2 == half).filter_map(row).collect();
+        let rows: Vec<_> = present().filter(|(patient, _)| fold_of(*patient, 2) == half).filter_map(row).collect();
         let regression = Regression::fit(&rows, examples.inputs.width + 3, examples.inputs.treatments() + 1)?;
         for (patient, visit) in present() {
             let common =

@@ -73,13 +73,18 @@ impl<'a> Search<'a> {
         Objective { data: self.data, patients }
     }
 
+    /// How many weights the heads may have, and how many the subtypes. A weight needs a few outcomes to learn from.
+    fn budget(&self) -> usize {
+        BLOCK_BUDGET.min(self.data.examples.outcomes_of(self.everyone).count() / 5)
+    }
+
     /// Adds subtypes until held-out patients stop gaining.
     pub fn best_trial(&self, random: &mut Random, progress: &Progress) -> Result<Trial> {
         let plain = self.plain_weights(progress)?;
         let mut latest = self.trial(vec![plain.clone(); self.folds.len()], progress)?;
         let (mut best, mut misses) = (latest.clone(), 0);
         let affordable =
-            |&count: &usize| plain.shape.repeats && count * (plain.treatments + 2 * plain.inputs) <= BLOCK_BUDGET;
+            |&count: &usize| plain.shape.repeats && count * (plain.treatments + 2 * plain.inputs) <= self.budget();
         for (index, count) in SUBTYPE_COUNTS.into_iter().filter(affordable).enumerate() {
             progress.reach((index + 1) as f64 / (SUBTYPE_COUNTS.len() + 1) as f64)?;
             let grown = latest
@@ -172,7 +177,7 @@ impl<'a> Search<'a> {
         let mut modifiers: Vec<usize> =
             (1..weights.inputs).filter(|&input| surprise[input] > tested + (2.0 * tested).sqrt()).collect();
         modifiers.sort_by(|&a, &b| surprise[b].total_cmp(&surprise[a]));
-        modifiers.truncate(BLOCK_BUDGET / (treatments + 1));
+        modifiers.truncate(self.budget() / (treatments + 1));
         modifiers
     }
 
