@@ -3,7 +3,7 @@
 use sqlx::FromRow;
 
 use super::statement::sql;
-use super::{AuditEntry, Page, Store, audit};
+use super::{AuditEntry, Page, Store, audit, scrub};
 use crate::error::Result;
 
 #[derive(Debug, FromRow)]
@@ -54,6 +54,7 @@ impl Store {
         let mut session = self.database.write().await?.patient();
         let deleted = sql("DELETE FROM datasets WHERE id = $1").bind(id).run(&mut session).await? == 1;
         if deleted {
+            scrub::mark_as_due(&mut session).await?;
             audit::insert(&mut session, &[entry]).await?;
         }
         session.commit().await.map(|()| deleted)

@@ -10,6 +10,7 @@ mod jobs;
 mod models;
 mod patients;
 mod programs;
+mod scrub;
 mod statement;
 
 use std::sync::Arc;

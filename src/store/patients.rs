@@ -1,12 +1,11 @@
 //! Whole histories, lists of patients, and erasure.
 
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
 use sqlx::FromRow;
 
-use super::statement::{pragma, sql};
-use super::{AuditEntry, Page, PatientKey, Store, VisitRow, audit};
+use super::statement::sql;
+use super::{AuditEntry, Page, PatientKey, Store, VisitRow, audit, scrub};
 use crate::error::Result;
 
 #[derive(FromRow)]
@@ -93,36 +92,9 @@ impl Store {
             sql("DELETE FROM visits WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
             sql("UPDATE audit SET detail = NULL WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
             audit::insert(&mut session, &[entry]).await?;
+            scrub::mark_as_due(&mut session).await?;
         }
         session.commit().await?;
         Ok(erased)
-    }
-
-    /// Removes from SQLite's log what is no longer in its tables.
-    ///
-    /// A long read, such as a backup, holds the log. The scrubbing then goes on in the background until it ends.
-    pub async fn scrub(&self) {
-        let store = self.clone();
-        let scrubbing = tokio::spawn(async move {
-            while !store.truncate_log().await.unwrap_or(false) {
-                tokio::time::sleep(Duration::from_millis(200)).await;
-            }
-        });
-        if tokio::time::timeout(Duration::from_secs(2), scrubbing).await.is_err() {
-            tracing::warn!("a long read keeps erased data in SQLite's log until it ends");
-        }
-    }
-
-    /// Returns whether the log is now empty. Writes wait meanwhile, so it waits for readers only briefly.
-    async fn truncate_log(&self) -> Result<bool> {
-        if !self.database.is_sqlite() {
-            return Ok(true);
-        }
-        let mut session = self.database.maintain().await?;
-        let (usual,): (i64,) = sql("PRAGMA busy_timeout").one(&mut session).await?;
-        sql("PRAGMA busy_timeout = 20").run(&mut session).await?;
-        let (busy, _, _): (i64, i64, i64) = sql("PRAGMA wal_checkpoint(TRUNCATE)").one(&mut session).await?;
-        pragma("busy_timeout", usual).run(&mut session).await?;
-        Ok(busy == 0)
     }
 }

@@ -236,6 +236,8 @@ impl<'a> Episodes<'a> {
         {
             step.log_weight += self.chance_of_given(patient, steps.len()).ln() - log_propensity - log_staying;
             step.log_observed_weight -= log_staying;
+            // V goes with the weight of the step before, which does not yet make up for those censored at this one.
+            let v = v * (-log_staying).exp();
             steps.push(Step { outcome: self.examples.cohort.visit(visit).outcome.unwrap_or_default(), q, v, ..step });
         }
         while steps.len() < self.horizon {
