@@ -13,6 +13,7 @@ pub mod jobs;
 mod json;
 pub mod limits;
 pub mod maths;
+mod memory;
 pub mod policies;
 pub mod progress;
 pub mod records;

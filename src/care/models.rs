@@ -1,6 +1,6 @@
 //! Stored models, and the few that are kept ready in memory.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, RwLock};
 
 use serde::Serialize;
@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::error::{Error, Result, quoted};
 use crate::json;
+use crate::memory::Frugal;
 use crate::policies::{Description, Model};
 use crate::store::{Actor, ModelRow, NewModel, Page, Store};
 
@@ -45,14 +46,15 @@ fn unknown(id: &str) -> Error {
 pub struct Models {
     store: Store,
     ready: RwLock<VecDeque<Arc<Model>>>,
-    loading: Mutex<()>,
+    /// The ids of the models that have opened. Holding it also keeps loads to one at a time.
+    opened: Mutex<HashSet<String>>,
     cores: Semaphore,
 }
 
 impl Models {
     pub(super) fn new(store: Store) -> Self {
         let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
-        Self { store, ready: RwLock::default(), loading: Mutex::default(), cores }
+        Self { store, ready: RwLock::default(), opened: Mutex::default(), cores }
     }
 
     /// Models never change, so one that is in memory is never stale.
@@ -61,15 +63,31 @@ impl Models {
         if let Some(model) = ready() {
             return Ok(model);
         }
-        let _one_at_a_time = self.loading.lock().await;
+        let mut opened = self.opened.lock().await;
         if let Some(model) = ready() {
             return Ok(model);
         }
-        let checkpoint = self.checkpoint(id).await?;
-        let model = Arc::new(block_in_place(|| Model::load(&checkpoint))?);
+        let model = Arc::new(self.open(id, &mut opened).await?);
         let mut ready = self.ready.write().expect("never poisoned");
         ready.push_front(model.clone());
         ready.truncate(KEPT_READY);
+        Ok(model)
+    }
+
+    /// Fails unless the model opens. It takes no memory afterwards, until someone asks it something.
+    pub(super) async fn check_usable(&self, id: &str) -> Result<()> {
+        let mut opened = self.opened.lock().await;
+        if !opened.contains(id) {
+            let _frugal = Frugal::begin();
+            self.open(id, &mut opened).await?;
+        }
+        Ok(())
+    }
+
+    async fn open(&self, id: &str, opened: &mut HashSet<String>) -> Result<Model> {
+        let checkpoint = self.checkpoint(id).await?;
+        let model = block_in_place(|| Model::load(&checkpoint))?;
+        opened.insert(id.to_owned());
         Ok(model)
     }
 
@@ -93,6 +111,7 @@ impl Models {
         let (model, _) = block_in_place(|| new_model(checkpoint))?;
         let id = model.id.clone();
         self.store.add_model(model, &actor.did("add_model").with(serde_json::json!({"model": id}))).await?;
+        self.opened.lock().await.insert(id.clone());
         self.view(&id).await
     }
 

@@ -138,7 +138,7 @@ impl Care {
     /// Fails unless the database and every active model are usable.
     pub async fn check_ready(&self) -> Result<()> {
         for program in self.store.programs(&Page { after: None, limit: limits::PAGE_ITEMS }).await? {
-            self.served(&program).await?;
+            self.models.check_usable(&program.model).await?;
         }
         self.store.check_writable().await
     }

@@ -69,6 +69,7 @@ impl Serve {
         socket.set_reuseaddr(true)?;
         socket.bind(address).with_context(|| format!("cannot listen on {address}"))?;
 
+        let frugal = crate::memory::Frugal::begin();
         let care = Care::new(Store::open(&self.database.location()?).await?);
         if self.demo || !access.has_tokens() {
             care.add_demonstrations().await?;
@@ -81,6 +82,7 @@ impl Serve {
                 .with_context(|| format!("cannot serve {path} as {program}"))?;
         }
 
+        drop(frugal);
         // An erasure may have been cut short before its scrubbing.
         care.store.scrub().await;
         let listener =

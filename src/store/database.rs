@@ -303,9 +303,6 @@ impl From<sqlx::Error> for Error {
         match error {
             sqlx::Error::Database(error) => {
                 let code = error.code().unwrap_or_default();
-                if code == "22021" {
-                    return Self::invalid("invalid_name", "a name in the request holds a NUL");
-                }
                 let passing = match error.try_downcast_ref::<sqlx::sqlite::SqliteError>() {
                     // Busy, locked, out of memory, read-only, I/O, full, cannot open.
                     Some(_) => matches!(code.parse::<u32>().map(|code| code & 0xff), Ok(5..=8 | 10 | 13 | 14)),

@@ -109,7 +109,11 @@ async fn in_time<T>(patience: std::time::Duration, work: impl Future<Output = sq
 
 impl Statement {
     pub fn bind(mut self, value: impl Into<Value>) -> Self {
-        self.values.push(value.into());
+        self.values.push(match value.into() {
+            // Postgres refuses a NUL. No stored name has a control character, so another one finds as little.
+            Value::Text(Some(name)) if name.contains('\0') => name.replace('\0', "\u{1}").into(),
+            value => value,
+        });
         self
     }
 

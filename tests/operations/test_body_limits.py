@@ -37,7 +37,7 @@ def test_json_at_the_limit_is_served(server):
     assert server.call("POST", ASK, data=b"{}".ljust(limit("JSON_BYTES"))).status_code == 201
 
 
-@pytest.mark.parametrize("depth", [128, 500_000])
+@pytest.mark.parametrize("depth", [128, limit("JSON_CONTAINERS") - 2])
 @pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")])
 def test_deep_nesting_is_refused(server, opening, closing, depth):
     answer = server.call("POST", ASK, data='{"context":{"tau":' + opening * depth + "1" + closing * depth + "}}")
@@ -51,8 +51,7 @@ def test_deep_nesting_is_refused(server, opening, closing, depth):
 def test_json_of_many_tiny_objects_does_not_swell(server):
     objects = [{"": 0}] * (limit("JSON_BYTES") // 8)
     answer = server.call("POST", ASK, data=json.dumps({"context": {"tau": objects}}, separators=(",", ":")))
-    assert answer.status_code == 422
-    assert "tau" in answer.json()["detail"]
+    assert_refused(answer, 422, "too_large", limit("JSON_CONTAINERS"))
     assert server.peak_memory() < limit("BODY_BYTES_IN_FLIGHT")
 
 

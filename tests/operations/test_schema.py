@@ -38,7 +38,10 @@ class Records:
         self.checkpoint = server.call("GET", f"/admin/models/{self.model}/checkpoint").content
         self.simulation = {"simulator": "alzheimer", "model": self.model, "patients": 3, "rounds": 2}
         self.training = {"simulator": "alzheimer", "patients": 10, "visits": 2}
-        self.jobs = [self.finished("simulate", self.simulation), self.finished("train", self.training)]
+        dataset = server.expect(201, "POST", "/admin/datasets", params=MEANING, data=TABLE)["id"]
+        self.evaluation = {"dataset": dataset, "policy": {"always": "a"}}
+        bodies = {"simulate": self.simulation, "train": self.training, "evaluate": self.evaluation}
+        self.jobs = [self.finished(kind, body) for kind, body in bodies.items()]
 
     def finished(self, kind, body):
         job = self.server.finished_job(self.server.expect(202, "POST", f"/admin/{kind}", json=body))
@@ -62,6 +65,8 @@ class Records:
         bodies = {
             "activate_model": {"model": self.model},
             "enter_history": {"visits": [VISIT]},
+            "evaluate": self.evaluation,
+            "forecast": {"plans": [["none", "combination"]]},
             "patch_visit": VISIT,
             "recommend": {"context": {"tau": 200}},
             "recommend_from_history": {"history": [VISIT]},
