@@ -1,0 +1,62 @@
+// One dataset as it was read, and the way on to training.
+
+import { get, path, request } from "./api.js";
+import { formDialog } from "./dialog.js";
+import * as format from "./format.js";
+import { trainDialog } from "./job-dialogs.js";
+import { go, links } from "./links.js";
+import { button, card, columns, figures, table, warningList } from "./widgets.js";
+
+export async function datasetPage({ id }) {
+  const { patients, visits, outcome, treatments, features, warnings } = await get(path`/admin/datasets/${id}`);
+  const title = `Dataset ${format.shortId(id)}`;
+  const summary = figures(
+    ["Patients", format.integer(patients)],
+    ["Visits", format.integer(visits)],
+    ["Outcome", format.measure(outcome), format.direction(outcome)],
+  );
+  return {
+    title,
+    parent: { label: "Data", href: links.datasets },
+    actions: [
+      button("Train a model", () => trainDialog([[{ dataset: id }, title]]), "primary"),
+      button("Delete", () => deleteDataset(id), "quiet"),
+    ],
+    content: [
+      card({ title: "As it was read" }, summary, warningList(warnings)),
+      columns(
+        card({ title: "Treatments" }, treatmentTable(treatments, visits)),
+        card({ title: "Features" }, featureTable(features)),
+      ),
+    ],
+  };
+}
+
+function treatmentTable(treatments, total) {
+  const columns = [
+    { label: "Treatment", cell: ([name]) => name },
+    { label: "Visits", numeric: true, cell: ([, visits]) => format.integer(visits) },
+    { label: "Share", numeric: true, cell: ([, visits]) => format.percent(visits / total) },
+  ];
+  return table(columns, Object.entries(treatments));
+}
+
+function featureTable(features) {
+  const columns = [
+    { label: "Feature", cell: ({ name }) => name },
+    { label: "Values", cell: ({ values, min, max }) => (values ? format.listed(values) : format.range([min, max])) },
+    { label: "Missing", numeric: true, cell: ({ missing }) => format.percent(missing) },
+  ];
+  return table(columns, features);
+}
+
+function deleteDataset(id) {
+  formDialog({
+    title: "Delete this dataset?",
+    text: "Models that were trained on it stay.",
+    label: "Delete dataset",
+    kind: "danger",
+    submit: () => request("DELETE", path`/admin/datasets/${id}`),
+    done: () => go(links.datasets),
+  });
+}

@@ -1,0 +1,99 @@
+// Sends a form, and puts each refusal beside the field at fault. What was typed stays.
+
+import { Problem } from "./api.js";
+import { el, fill } from "./dom.js";
+import { nodesOf } from "./fields.js";
+import { sentence } from "./format.js";
+import { refresh } from "./links.js";
+import { button, notice } from "./widgets.js";
+
+/** Refusals that the user may overrule, with the words for doing so. */
+const CONFIRMATIONS = { far_value: "It is right", model_changes: "Accept these changes" };
+const STALE_CODES = ["stale_version", "visit_mismatch"];
+
+/**
+ * `submit(values, confirmed)` gets the values by field name, and the names of the fields whose refusal was overruled.
+ * `layout` defaults to the fields, one below another.
+ */
+export function form({ fields = [], layout = nodesOf(fields), label, kind = "primary", secondary, submit }) {
+  const general = el("div.form-error");
+  const actions = el("div.actions", el(`button.${kind}`, label), secondary);
+  const node = el("form.stack", { novalidate: true, onsubmit }, layout, general, actions);
+  const confirmation = (field) => field.node.querySelector(".confirmation input");
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (node.ariaBusy) return;
+    const confirmed = fields.filter((field) => confirmation(field)?.checked);
+    fill(general);
+    fields.filter((field) => !confirmed.includes(field)).forEach((field) => field.showError());
+    const values = readAll(fields);
+    if (!values) return;
+    // A disabled button would lose the keyboard's focus.
+    node.ariaBusy = "true";
+    try {
+      await submit(values, confirmed.map(({ name }) => name));
+    } catch (error) {
+      const field = error instanceof Problem && fieldAtFault(fields, error);
+      if (field) showBeside(field, error);
+      else fill(general, explanation(error));
+    } finally {
+      node.ariaBusy = null;
+    }
+  }
+
+  return node;
+}
+
+function readAll(fields) {
+  const values = {};
+  const unread = [];
+  for (const field of fields) {
+    try {
+      values[field.name] = field.read();
+    } catch (error) {
+      field.showError(error.message);
+      unread.push(field);
+    }
+  }
+  if (unread.length === 0) return values;
+  reveal(unread[0]);
+  return null;
+}
+
+/** The API names a field at the start of its message, or in backticks. The longest name that fits is meant. */
+function fieldAtFault(fields, { code, message }) {
+  const leads = ({ name }) => message.startsWith(`${name} `) || message.startsWith(`${name}:`);
+  const isMentioned = ({ name, mentions }) => [`\`${name}\``, ...mentions].some((words) => message.includes(words));
+  return (
+    fields.filter(leads).sort((a, b) => b.name.length - a.name.length)[0] ??
+    fields.find(({ codes }) => codes.includes(code)) ??
+    fields.find(isMentioned)
+  );
+}
+
+function showBeside(field, { code, message }) {
+  const overrule = CONFIRMATIONS[code];
+  // The last clause tells a program how to overrule; here the box does.
+  const detail = overrule ? message.slice(0, message.lastIndexOf(";")) : message;
+  const text = detail.replace(`${field.name}: `, "").replace(`${field.name} is `, "this is ").replaceAll("`", "");
+  const box = overrule && el("label.confirmation", el("input", { type: "checkbox" }), overrule);
+  field.showError(el("p", sentence(text)), box);
+  reveal(field);
+}
+
+function reveal({ control }) {
+  control.closest("details")?.setAttribute("open", "");
+  control.focus();
+}
+
+function explanation({ code, message }) {
+  if (STALE_CODES.includes(code)) {
+    const text = "Someone else has changed this chart, so nothing was saved.";
+    return notice("error", el("p", text), button("Reload the chart", refresh));
+  }
+  if (code === "unauthenticated") {
+    return notice("error", el("p", "The server no longer accepts your token."), button("Sign in again", refresh));
+  }
+  return notice("error", sentence(message));
+}

@@ -1,0 +1,85 @@
+// The forms that start jobs.
+
+import { post } from "./api.js";
+import { formDialog } from "./dialog.js";
+import { fieldGrid, numberField, selectField, textField } from "./fields.js";
+import { METHODS } from "./format.js";
+import { go, links } from "./links.js";
+
+export async function startJob(kind, request) {
+  go(links.job((await post(`/admin/${kind}`, request)).id));
+}
+
+const seedField = () => numberField({ name: "seed", label: "Seed", placeholder: "0" });
+const sourceField = (label, choices) =>
+  selectField({ name: "source", label, choices, required: true, codes: ["schema_mismatch"] });
+
+/** `sources`, here and below, are choices from sources.js. */
+export function trainDialog(sources) {
+  const source = sourceField("Train on", sources);
+  const hint = "A planner suits a disease where one treatment can spoil the later ones.";
+  const method = selectField({ name: "method", label: "Method", choices: Object.entries(METHODS), hint });
+  const latent = selectField({ name: "latent", label: "Latent", choices: ["mixture", "discrete", "continuous"] });
+  const seed = seedField();
+  const hasLatent = () => method.read() === "seq_gsm";
+  method.control.addEventListener("change", () => (latent.node.hidden = !hasLatent()));
+  formDialog({
+    title: "Train a model",
+    text: "Training never changes what is served.",
+    fields: [source, method, latent, seed],
+    layout: [source.node, method.node, fieldGrid(latent, seed)],
+    label: "Train",
+    submit: ({ source, latent, ...rest }) => startJob("train", { ...source, ...rest, ...(hasLatent() && { latent }) }),
+  });
+}
+
+export function simulateDialog(model, sources) {
+  const source = sourceField("Patients from", sources);
+  const settings = [
+    numberField({ name: "patients", label: "Patients", value: 200 }),
+    numberField({ name: "rounds", label: "Visits each", placeholder: "The simulator's own" }),
+    seedField(),
+  ];
+  formDialog({
+    title: "Simulate",
+    text: "This model and the baselines treat the same made-up patients.",
+    fields: [source, ...settings],
+    layout: [source.node, fieldGrid(settings)],
+    label: "Simulate",
+    submit: ({ source, ...rest }) => startJob("simulate", { model, ...source, ...rest }),
+  });
+}
+
+export function evaluateDialog(model, sources) {
+  const source = sourceField("Records", sources);
+  const afterEnd = textField({
+    name: "after_end",
+    label: "Count a visit that never came as",
+    hint: "An outcome, or “censored”. Needed if histories differ in length, so that leaving early is no success.",
+    suggestions: ["censored"],
+  });
+  const settings = [
+    numberField({ name: "horizon", label: "Visits that count", placeholder: "All" }),
+    numberField({ name: "discount", label: "Discount", placeholder: "1" }),
+  ];
+  const numberOrWord = (text) => (Number.isFinite(Number(text)) ? Number(text) : text);
+  formDialog({
+    title: "Evaluate",
+    text: "Estimates from past records what this model would have earned.",
+    fields: [source, afterEnd, ...settings],
+    layout: [source.node, fieldGrid(settings), afterEnd.node],
+    label: "Evaluate",
+    submit: ({ source, after_end: end, ...rest }) =>
+      startJob("evaluate", { model, ...source, ...rest, after_end: numberOrWord(end) }),
+  });
+}
+
+export function compareDialog(model, sources) {
+  formDialog({
+    title: "Compare with the active model",
+    text: "Both models go through a program's recorded visits. Nothing that is served changes.",
+    fields: [sourceField("Compare on", sources)],
+    label: "Compare",
+    submit: ({ source }) => startJob("compare", { model, ...source }),
+  });
+}

@@ -1,0 +1,38 @@
+// One model's card, and what can be done with the model.
+
+import { activateDialog } from "./activation.js";
+import { get, path } from "./api.js";
+import { el } from "./dom.js";
+import { aim, method, shortId } from "./format.js";
+import { compareDialog, evaluateDialog, simulateDialog } from "./job-dialogs.js";
+import { links } from "./links.js";
+import { report } from "./report.js";
+import { datasetChoice, loadSources, programChoice, simulatorChoice } from "./sources.js";
+import { badge, button } from "./widgets.js";
+
+export async function modelPage({ id }) {
+  const [{ schema, training, synthetic }, modelCard, { datasets, programs, simulators }] = await Promise.all([
+    get(path`/admin/models/${id}`),
+    report(path`/admin/models/${id}/card`),
+    loadSources(),
+  ]);
+  const sharesOutcome = ({ outcome }) => outcome.name.toLowerCase() === schema.outcome.name.toLowerCase();
+  const related = programs.filter(sharesOutcome);
+  const records = [...datasets.filter(sharesOutcome).map(datasetChoice), ...related.map(programChoice)];
+  const rivals = related.filter(({ model }) => model !== id).map(programChoice);
+  const active = programs.filter(({ model }) => model === id).map(({ name }) => badge(`active in ${name}`, "accent"));
+  const offer = (label, dialog, sources) => sources.length > 0 && button(label, () => dialog(id, sources));
+  return {
+    title: `Model ${shortId(id)}`,
+    parent: { label: "Models", href: links.models },
+    subtitle: el("span.chips", `${method(training)} · ${aim(schema.outcome)}`, active),
+    synthetic,
+    actions: [
+      offer("Simulate", simulateDialog, simulators.map(simulatorChoice)),
+      offer("Evaluate", evaluateDialog, records),
+      offer("Compare", compareDialog, rivals),
+      button("Activate", () => activateDialog(id, programs), "primary"),
+    ],
+    content: modelCard,
+  };
+}

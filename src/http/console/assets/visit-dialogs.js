@@ -1,0 +1,52 @@
+// Looking back at a visit, correcting it, and voiding it.
+
+import { formDialog, readingDialog } from "./dialog.js";
+import { fieldGrid, timeField } from "./fields.js";
+import { recommendation } from "./recommendation.js";
+import { confirmedNames, contextFields, contextLayout, outcomeField, treatmentField } from "./visit-fields.js";
+import { announce } from "./widgets.js";
+
+export function reviewVisit({ program }, visit) {
+  readingDialog(`Recommended at visit ${visit.visit}`, recommendation(visit.recommendation, program.outcome));
+}
+
+export function correctVisit(chart, visit, done) {
+  const features = contextFields(chart.program, visit.context);
+  const treatment = treatmentField(chart.program, visit.treatment);
+  const outcome = outcomeField(chart.program, { value: visit.outcome });
+  const at = timeField({ name: "at", label: "When", value: visit.at });
+
+  async function submit(values, confirmed) {
+    // In a merge patch, null clears a member and one that is left out stays.
+    const change = (name, before) => ((values[name] ?? null) === (before ?? null) ? undefined : (values[name] ?? null));
+    await chart.patchVisit(visit.visit, {
+      treatment: change("treatment", visit.treatment),
+      outcome: change("outcome", visit.outcome),
+      at: change("at", visit.at),
+      context: Object.fromEntries(features.map(({ feature, name, initial }) => [feature, change(name, initial)])),
+      confirmed: confirmedNames(confirmed),
+    });
+    announce(`Visit ${visit.visit} is corrected.`);
+  }
+
+  formDialog({
+    title: `Correct visit ${visit.visit}`,
+    text: "Later recommendations use the new values. The old ones stay in the audit trail.",
+    fields: [treatment, outcome, at, ...features],
+    layout: [treatment.node, fieldGrid(outcome, at), contextLayout(features)],
+    label: "Save correction",
+    submit,
+    done,
+  });
+}
+
+export function voidVisit(chart, { visit }, done) {
+  formDialog({
+    title: `Void visit ${visit}?`,
+    text: "This is for a visit that was entered by mistake. The others keep their numbers.",
+    label: "Void visit",
+    kind: "danger",
+    submit: () => chart.voidVisit(visit).then(() => announce(`Visit ${visit} is voided.`)),
+    done,
+  });
+}

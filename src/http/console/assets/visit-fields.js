@@ -1,0 +1,60 @@
+// The fields of a visit, built from the program's schema.
+
+import { fieldGrid, numberField, selectField } from "./fields.js";
+import { aim, count, isYesNo, number, range } from "./format.js";
+import { disclosure } from "./widgets.js";
+
+const CONTEXT_PREFIX = "context.";
+const FIRST_FEATURES = 12;
+
+/** `earlier` are the visits before this one, whose values stand in for any that are left empty. */
+export function contextFields({ features }, context = {}, earlier = []) {
+  return features.map((feature) => {
+    const valueIn = (known) => (Object.hasOwn(known, feature.name) ? (known[feature.name] ?? undefined) : undefined);
+    const last = earlier.findLast((visit) => valueIn(visit.context) !== undefined);
+    const options = {
+      name: CONTEXT_PREFIX + feature.name,
+      label: feature.name,
+      hint: hint(feature, last && valueIn(last.context), earlier.length > 0),
+    };
+    const build = feature.type === "number" ? numberField : categoryField;
+    const field = build({ ...options, value: valueIn(context) }, feature);
+    return { ...field, feature: feature.name, initial: valueIn(context) };
+  });
+}
+
+function categoryField(options, { values }) {
+  // A stored value that training never saw must survive an edit of the other fields.
+  const choices = [...new Set([...values, options.value ?? values[0]])].map((value) => [value, String(value)]);
+  return selectField({ ...options, choices, blank: "" });
+}
+
+function hint(feature, last, hasHistory) {
+  if (feature.is_last_outcome && hasHistory) return "Empty: the last outcome";
+  if (last !== undefined) return `Last: ${last}`;
+  return feature.type === "number" && `Seen: ${range([feature.min, feature.max], number)}`;
+}
+
+export function contextLayout(fields) {
+  const rest = fields.slice(FIRST_FEATURES);
+  return [
+    fields.length > 0 && fieldGrid(fields.slice(0, FIRST_FEATURES)),
+    rest.length > 0 && disclosure(count(rest.length, "more feature"), fieldGrid(rest)),
+  ];
+}
+
+/** The API confirms a feature by its bare name. */
+export const confirmedNames = (fieldNames) => fieldNames.map((name) => name.replace(CONTEXT_PREFIX, ""));
+
+export function treatmentField({ treatments }, value) {
+  const known = [...new Set([...treatments, value ?? "other"])].filter((name) => name !== "other");
+  const choices = [...known, ["other", "other (not in this list)"]];
+  const options = { name: "treatment", label: "Treatment given", required: true };
+  return selectField({ ...options, choices, value, blank: value ? undefined : "" });
+}
+
+export function outcomeField({ outcome }, { value, required, hint = aim(outcome) }) {
+  const options = { name: "outcome", label: `Outcome (${outcome.name})`, value: value ?? undefined, required, hint };
+  if (!isYesNo(outcome)) return numberField(options);
+  return selectField({ ...options, blank: "", choices: [[true, outcome.yes], [false, outcome.no]] });
+}

@@ -1,0 +1,83 @@
+// A visit's three steps: ask, record what was given, and record what happened.
+
+import { el } from "./dom.js";
+import { namesField, nodesOf, timeField } from "./fields.js";
+import { form } from "./form.js";
+import { day } from "./format.js";
+import { confirmedNames, contextFields, contextLayout, outcomeField, treatmentField } from "./visit-fields.js";
+import { announce, button, card, disclosure, muted } from "./widgets.js";
+
+export function askCard(chart, done) {
+  const { program, openVisit } = chart;
+  const features = contextFields(program, openVisit?.context, chart.closedVisits);
+  const isForThisVisit = (name) => program.treatments.includes(name) && !chart.rulesOut(name);
+  const leftOut = openVisit?.recommendation?.excluded.filter(isForThisVisit) ?? [];
+  const exclude = namesField({
+    name: "exclude",
+    label: "Leave out at this visit",
+    names: leftOut,
+    suggestions: program.treatments,
+  });
+  const at = timeField({ name: "at", label: "When", value: openVisit?.at, hint: !openVisit && "Empty: now" });
+  const extras = disclosure("Leave out a treatment, or set the time", nodesOf([exclude, at]));
+  extras.open = leftOut.length > 0;
+
+  async function submit(values, confirmed) {
+    const context = Object.fromEntries(features.map(({ feature, name }) => [feature, values[name]]));
+    // A far value that is stored has been confirmed once already.
+    const kept = features.filter(({ name, initial }) => initial !== undefined && values[name] === initial);
+    const accepted = confirmedNames([...confirmed, ...kept.map(({ name }) => name)]);
+    await chart.ask({ context, exclude: values.exclude, at: values.at, confirmed: accepted });
+    done();
+  }
+
+  function fillExample() {
+    for (const { feature, control } of features.filter(({ control }) => control.value === "")) {
+      const value = program.example_context[feature];
+      control.value = typeof value === "number" ? Number(value.toPrecision(3)) : value;
+    }
+  }
+
+  // Invented values have no place in a real patient's chart.
+  const aside = program.synthetic && chart.visits.length === 0 && button("Fill in an example", fillExample, "quiet");
+  return card(
+    { title: `Visit ${chart.currentNumber}`, aside },
+    form({
+      fields: [...features, exclude, at],
+      layout: [contextLayout(features), extras],
+      label: openVisit?.recommendation ? "Recommend again" : "Recommend",
+      kind: openVisit?.recommendation ? "plain" : "primary",
+      submit,
+    }),
+  );
+}
+
+export function treatmentForm(chart, suggested, done) {
+  const { visit } = chart.openVisit;
+  const hint = "May be added later";
+  const fields = [treatmentField(chart.program, suggested), outcomeField(chart.program, { hint })];
+
+  async function submit(values, confirmed) {
+    await chart.patchVisit(visit, { ...values, confirmed });
+    announce(`Visit ${visit} is recorded.`);
+    done();
+  }
+
+  return el("div.inline-form", form({ fields, label: "Record visit", submit }));
+}
+
+export function outcomeCard(chart, { visit, treatment, at }, done) {
+  const field = outcomeField(chart.program, { required: true });
+
+  async function submit({ outcome }, confirmed) {
+    await chart.patchVisit(visit, { outcome, confirmed });
+    announce(`The outcome of visit ${visit} is recorded.`);
+    done();
+  }
+
+  return card(
+    { title: `What happened after visit ${visit}?` },
+    muted(`${treatment} was given on ${day(at)}.`),
+    form({ fields: [field], label: "Record outcome", kind: "plain", submit }),
+  );
+}
