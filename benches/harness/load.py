@@ -1,4 +1,4 @@
-"""Requests for new patients' recommendations, sent by wrk."""
+"""Many requests at once, sent by wrk."""
 
 import json
 import subprocess
@@ -8,30 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
+from harness.client import record_of
+from harness.population import COPY, STRIDE, Population
 from harness.regimen import Regimen
 from harness.servers import HOST, PATIENTS, PROGRAM, Server
-from peers.diseases import DISEASES
+from harness.tables import histories_of
 
-SCRIPT = Path(__file__).with_name("recommend.lua")
-OUTCOME = DISEASES[PROGRAM].outcome
-
-
-def features_of(table: Path) -> list[str]:
-    return list(pd.read_csv(table, nrows=0).columns.drop(["patient", "visit", "treatment", OUTCOME, "propensity"]))
-
-
-def sample_visits(regimen: Regimen, patients: int, visits: int) -> list[dict[str, Any]]:
-    """Simulated visits with every feature, as the API takes them."""
-    table = regimen.sample(PROGRAM, patients=patients, visits=visits)
-    features, rows = features_of(table), pd.read_csv(table).round(3).to_dict("records")
-    return [
-        {"context": {name: row[name] for name in features}, "treatment": row["treatment"], "outcome": row[OUTCOME]}
-        for row in rows
-    ]
+WARM_UP_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -57,27 +41,41 @@ class Answers:
 
 class Load:
     def __init__(self, regimen: Regimen) -> None:
-        self.bodies = regimen.new_folder() / "bodies.jsonl"
-        visits = sample_visits(regimen, patients=1_000, visits=1)
-        self.bodies.write_text("".join(json.dumps({"context": visit["context"]}) + "\n" for visit in visits))
+        folder = regimen.new_folder()
+        self.questions, self.records = folder / "questions.jsonl", folder / "records.jsonl"
+        visits = [visit for (visit,) in histories_of(regimen.sample(PROGRAM, patients=1_000, visits=1))]
+        self.questions.write_text("".join(json.dumps({"context": visit["context"]}) + "\n" for visit in visits))
+        self.records.write_text("".join(json.dumps(record_of(visit)) + "\n" for visit in visits))
 
     @contextmanager
-    def started(self, server: Server, connections: int, seconds: int) -> Iterator[subprocess.Popen[bytes]]:
+    def started(
+        self, server: Server, connections: int, seconds: int, returning: Population | None = None, turn: int = 0
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """Asks about new patients, or asks and records for the `returning` ones from this turn on."""
+        if returning:
+            script = "returning.lua"
+            arguments = [self.questions, self.records, f"{PATIENTS}/{COPY}", returning.patients, STRIDE, turn]
+        else:
+            script, arguments = "recommend.lua", [self.questions, f"{PATIENTS}/{uuid.uuid4().hex[:8]}-"]
         # One thread leaves the most for the server. wrk leaves answers past the timeout out of its latencies.
         options = f"--threads 1 --connections {connections} --duration {seconds}s --timeout 30s".split()
-        arguments = [f"{PATIENTS}/{uuid.uuid4().hex[:8]}", str(self.bodies)]
-        command = ["wrk", *options, "--script", str(SCRIPT), f"http://{HOST}:{server.port}", "--", *arguments]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as wrk:
+        command = ["wrk", *options, "--script", script, f"http://{HOST}:{server.port}", "--", *map(str, arguments)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parent) as wrk:
             try:
                 yield wrk
             finally:
                 wrk.terminate()
 
-    def measure(self, server: Server, connections: int, seconds: int) -> Answers:
-        """Warms the server up for a second first, and accepts no answer but 201."""
-        for duration in (1, seconds):
-            with self.started(server, connections, duration) as wrk:
+    def measure(self, server: Server, connections: int, seconds: int, returning: Population | None = None) -> Answers:
+        """Warms the server up first. Each question must get 201, and each record 200."""
+        turn = 0
+        for duration in (WARM_UP_SECONDS, seconds):
+            with self.started(server, connections, duration, returning, turn) as wrk:
                 answers = Answers.of(wrk)
-            if answers.socket_errors or set(answers.statuses) != {201}:
-                sys.exit(f"not every answer was 201: {answers}")
+            created, recorded = answers.statuses.get(201, 0), answers.statuses.get(200, 0)
+            # A connection may end between a question and its record.
+            records_fit = created - connections <= recorded <= created if returning else not recorded
+            if answers.socket_errors or not created or not records_fit or set(answers.statuses) - {200, 201}:
+                sys.exit(f"not every request was stored: {answers}")
+            turn += created + connections + 1
         return answers

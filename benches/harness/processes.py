@@ -28,6 +28,11 @@ def family_memory_mb(pid: int, field: str) -> float:
     return memory_mb(pid, field) + sum(memory_mb(child.pid, field) for child in children)
 
 
+def forget_peak_memory(pid: int) -> None:
+    """Lowers `VmHWM` to what is resident now."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+
 @dataclass(frozen=True)
 class Finished:
     printed: Any
@@ -53,3 +58,13 @@ def run_measured(command: list[str]) -> Finished:
     if child.returncode:
         sys.exit(f"{' '.join(command)} failed: {errors.decode()}")
     return Finished(json.loads(printed), seconds, max(peaks))
+
+
+def run_self_timed(command: list[str]) -> Finished:
+    """Runs a command that prints its own `seconds`, which leave out its start."""
+    run = run_measured(command)
+    return Finished(run.printed, run.printed["seconds"], run.peak_mb)
+
+
+def run_peer(module: str, *arguments: object) -> Finished:
+    return run_self_timed([sys.executable, "-m", f"peers.{module}", *map(str, arguments)])

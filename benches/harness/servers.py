@@ -1,6 +1,5 @@
-"""Starts regimen or the Python service on loopback, with a new SQLite file, and talks to it."""
+"""Starts regimen or the Python service on loopback, by default with a new SQLite file."""
 
-import json
 import os
 import socket
 import subprocess
@@ -11,7 +10,8 @@ from http.client import HTTPConnection
 from time import perf_counter, sleep
 from typing import Any
 
-from harness.processes import family_memory_mb
+from harness.client import Client
+from harness.processes import family_memory_mb, forget_peak_memory
 from harness.regimen import BENCHES, Regimen
 
 HOST = "127.0.0.1"
@@ -28,15 +28,23 @@ class Server:
     def connect(self, timeout: float = 120) -> closing[HTTPConnection]:
         return closing(HTTPConnection(HOST, self.port, timeout))
 
-    def call(self, method: str, path: str, body: Any = None) -> Any:
+    @contextmanager
+    def client(self) -> Iterator[Client]:
         with self.connect() as connection:
-            return call(connection, method, path, body)
+            yield Client(connection)
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        with self.client() as client:
+            return client.call(method, path, body)
 
     def resident_mb(self) -> float:
         return family_memory_mb(self.process.pid, "VmRSS")
 
     def peak_mb(self) -> float:
         return family_memory_mb(self.process.pid, "VmHWM")
+
+    def forget_peak(self) -> None:
+        forget_peak_memory(self.process.pid)
 
     def wait_for_a_recommendation(self) -> None:
         deadline = perf_counter() + START_SECONDS
@@ -48,7 +56,7 @@ class Server:
                 sleep(0.002)
         sys.exit(f"the server did not start: {self.process.args!r}")
 
-    def wait_for_job(self, job: dict[str, Any], *, past: tuple[str, ...]) -> Any:
+    def wait_for_job(self, job: dict[str, Any], *, past: tuple[str, ...] = ("queued", "running")) -> Any:
         while job["status"] in past:
             sleep(0.02)
             job = self.call("GET", f"/admin/jobs/{job['id']}")
@@ -57,21 +65,10 @@ class Server:
         return job
 
 
-def call(connection: HTTPConnection, method: str, path: str, body: Any = None) -> Any:
-    """Sends bytes as a table, and anything else as JSON."""
-    is_table = isinstance(body, bytes)
-    content = body if is_table or body is None else json.dumps(body).encode()
-    connection.request(method, path, content, {"Content-Type": "text/csv" if is_table else "application/json"})
-    response = connection.getresponse()
-    answer = response.read()
-    if response.status >= 300:
-        sys.exit(f"{method} {path} answered {response.status}: {answer.decode()}")
-    return json.loads(answer or "null")
-
-
-def regimen_server(regimen: Regimen) -> AbstractContextManager[Server]:
+def regimen_server(regimen: Regimen, **options: object) -> AbstractContextManager[Server]:
     port, database = free_port(), regimen.new_folder() / "regimen.db"
-    return running(regimen.command("serve", listen=f"{HOST}:{port}", database_url=f"sqlite://{database}"), port, {})
+    usual = {"listen": f"{HOST}:{port}", "database_url": f"sqlite://{database}"}
+    return running(regimen.command("serve", **usual | options), port, {})
 
 
 def python_server(regimen: Regimen, workers: int = 1) -> AbstractContextManager[Server]:

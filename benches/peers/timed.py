@@ -3,9 +3,9 @@
 Run as `python -m peers.timed TASK TABLE ARGUMENTS...`; prints JSON. Each task imports only what it needs.
 """
 
+import io
 import json
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -41,10 +41,12 @@ def simulate(table: Path, simulator: str, peer: str, patients: str, rounds: str)
     return {"seconds": perf_counter() - started}
 
 
-def read(table: Path) -> dict[str, Any]:
-    engine, started = "pyarrow" if find_spec("pyarrow") else "c", perf_counter()
+def read(table: Path, engine: str) -> dict[str, Any]:
+    # The first use of an engine imports it.
+    pd.read_csv(io.BytesIO(b"patient\n1\n"), engine=engine)
+    started = perf_counter()
     pd.read_csv(table, engine=engine).sort_values(["patient", "visit"])
-    return {"seconds": perf_counter() - started, "engine": engine}
+    return {"seconds": perf_counter() - started}
 
 
 if __name__ == "__main__":

@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, closing
 from statistics import median
 from time import perf_counter, sleep
 
-from harness.load import Answers, sample_visits
+from harness.load import Answers
 from harness.regimen import Regimen
-from harness.servers import PATIENTS, PROGRAM, Server, call, python_server, regimen_server
+from harness.servers import PATIENTS, PROGRAM, Server, python_server, regimen_server
+from harness.tables import histories_of
 from rows.comparison import CORES, Bench, Comparison, Figure
 
 PEER = "FastAPI service"
@@ -70,22 +71,19 @@ def start(bench: Bench) -> Iterator[Comparison]:
 
 
 def history(bench: Bench) -> Iterator[Comparison]:
-    longest, patients = 1_000, bench.size(100)
-    *past, present = sample_visits(bench.regimen, patients=5, visits=longest)[: longest + 1]
-    context, times = present.pop("context"), {longest: list[float](), 1: list[float]()}
-    with regimen_server(bench.regimen) as server, server.connect() as connection:
-        # The two lengths alternate, so that both meet the same database.
-        charts = [(f"{PATIENTS}/{patient}-{length}", length) for patient in range(patients) for length in times]
+    longest, patients, occasions = 1_000, bench.size(100), ("the first time since they were entered", "the next time")
+    past, present, *_ = histories_of(bench.regimen.sample(PROGRAM, patients=5, visits=longest))
+    # The two lengths alternate, so that both meet the same database.
+    charts = [(f"{PATIENTS}/{patient}-{length}", length) for patient in range(patients) for length in (longest, 1)]
+    with regimen_server(bench.regimen) as server, server.client() as client:
         for path, length in charts:
-            call(connection, "PUT", f"{path}/visits", {"visits": past[-length:]})
-        for path, length in charts:
-            started = perf_counter()
-            answer = call(connection, "POST", f"{path}/recommendations", {"context": context})
-            call(connection, "PATCH", f"{path}/visits/{answer['visit']}", present)
-            times[length].append(1e3 * (perf_counter() - started))
-        long, short = (Figure(median(each), server.peak_mb()) for each in times.values())
-    notes = f"median of {patients} patients each"
-    yield Comparison(f"Ask and record after {longest:,} visits", "ms", long, "after 1 visit", short, notes)
+            client.enter(path, past[-length:])
+        for occasion, visit in zip(occasions, present, strict=False):
+            for path, length in charts:
+                client.ask_and_record(path, visit, f"{length}, {occasion}")
+            long, short = (Figure(client.median_ms(f"{each}, {occasion}"), server.peak_mb()) for each in (longest, 1))
+            work, notes = f"Ask and record after {longest:,} visits, {occasion}", f"median of {patients} patients each"
+            yield Comparison(work, "ms", long, "after 1 visit", short, notes)
 
 
 def busy(bench: Bench) -> Iterator[Comparison]:
