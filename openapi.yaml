@@ -66,6 +66,109 @@ paths:
       security:
       - token: []
       - {}
+  /admin/cds-clients:
+    get:
+      tags:
+      - cds
+      summary: List the health records that may sign in with a JWT
+      operationId: list_clients
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Listing_NamedClient'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/cds-clients/{name}:
+    put:
+      tags:
+      - cds
+      summary: Trust a health record's keys
+      operationId: set_client
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CdsClient'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CdsClient'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    delete:
+      tags:
+      - cds
+      summary: Stop trusting a health record
+      operationId: delete_client
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204': {}
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/compare:
+    post:
+      tags:
+      - admin
+      summary: Compare a candidate with a program's active model, on its stored histories
+      operationId: compare
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CompareRequest'
+        required: true
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
   /admin/datasets:
     get:
       tags:
@@ -251,6 +354,59 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Dataset'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/datasets/preview:
+    post:
+      tags:
+      - admin
+      summary: Look at a table's columns
+      description: Stores nothing.
+      operationId: preview_table
+      parameters:
+      - name: charset
+        in: query
+        description: 'The text encoding, such as `windows-1252`. Default: UTF-8, or what a byte order mark says.'
+        required: false
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: The decimal mark, for numbers such as 1,234.
+        required: false
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+      - name: date_order
+        in: query
+        description: The order of day and month, for dates such as 03/04/2024.
+        required: false
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/File'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preview'
         default:
           description: A problem document (RFC 9457)
           content:
@@ -552,6 +708,33 @@ paths:
       security:
       - token: []
       - {}
+  /admin/models/{id}/card:
+    get:
+      tags:
+      - admin
+      summary: Show a model's card as a page
+      operationId: get_model_card
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          content:
+            text/html:
+              schema:
+                type: string
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
   /admin/models/{id}/checkpoint:
     get:
       tags:
@@ -604,6 +787,116 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Program'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/programs/{program}/mapping:
+    get:
+      tags:
+      - cds
+      summary: Read a program's FHIR mapping
+      operationId: get_mapping
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Mapping'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    put:
+      tags:
+      - cds
+      summary: Set a program's FHIR mapping, and so offer it as a service
+      operationId: set_mapping
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Mapping'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Mapping'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    delete:
+      tags:
+      - cds
+      summary: Withdraw a program's service
+      operationId: delete_mapping
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204': {}
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /admin/programs/{program}/monitoring:
+    get:
+      tags:
+      - admin
+      summary: Watch a live program
+      operationId: monitor_program
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Monitoring'
         default:
           description: A problem document (RFC 9457)
           content:
@@ -681,6 +974,27 @@ paths:
       security:
       - token: []
       - {}
+  /admin/simulators:
+    get:
+      tags:
+      - admin
+      summary: List the simulators
+      operationId: list_simulators
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Listing_SimulatorListing'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
   /admin/train:
     post:
       tags:
@@ -700,6 +1014,111 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /caller:
+    get:
+      tags:
+      - operations
+      summary: Say whose token this is
+      description: It needs none, so that a frontend can tell whether to ask for one.
+      operationId: get_caller
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Caller'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /cds-services:
+    get:
+      tags:
+      - cds
+      summary: 'List the CDS Hooks services: one for each program that has a mapping'
+      operationId: discover_services
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Services'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /cds-services/{program}:
+    post:
+      tags:
+      - cds
+      summary: Answer the `patient-view` hook
+      operationId: call_service
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Hook'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cards'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+  /cds-services/{program}/feedback:
+    post:
+      tags:
+      - cds
+      summary: Say what a clinician did with a card
+      operationId: send_feedback
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Feedbacks'
+        required: true
+      responses:
+        '200':
+          description: It is stored
         default:
           description: A problem document (RFC 9457)
           content:
@@ -844,6 +1263,12 @@ paths:
         schema:
           type: string
         example: alzheimer
+      - name: starts_with
+        in: query
+        description: Only the patients whose identifier begins so.
+        required: false
+        schema:
+          type: string
       - name: after
         in: query
         description: The `next` of the page before.
@@ -1282,8 +1707,50 @@ paths:
       security:
       - token: []
       - {}
+  /v1/programs/{program}/walkthroughs:
+    post:
+      tags:
+      - care
+      summary: Treat one made-up patient, with the truth beside each belief
+      description: For a program whose model was trained on a simulator. Stores nothing.
+      operationId: walk_through
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Tour'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Walkthrough'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
 components:
   schemas:
+    AcceptedSuggestion:
+      type: object
+      required:
+      - id
+      properties:
+        id:
+          type: string
     Activation:
       type: object
       required:
@@ -1328,6 +1795,21 @@ components:
         description: The outcome of each visit that never came.
       - $ref: '#/components/schemas/Censored'
       description: What to count once a history has ended.
+    Allergen:
+      type: object
+      properties:
+        codes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Code'
+          default: []
+        names:
+          type: array
+          items:
+            type: string
+          description: Words in an allergy's text that mean it too, besides its own name.
+          default: []
+      additionalProperties: false
     Answer:
       type: object
       required:
@@ -1384,6 +1866,11 @@ components:
           - 'null'
           format: double
           description: A planner's weight on its POMDP, as against its kernel.
+        reasons:
+          type: array
+          items:
+            $ref: '#/components/schemas/Reason'
+          description: The patient's past outcomes that moved it most, the strongest first.
         warnings:
           type: array
           items:
@@ -1443,6 +1930,28 @@ components:
           - 'null'
           format: date-time
       additionalProperties: false
+    Assignment:
+      type: object
+      required:
+      - design
+      - depends_on
+      - overlap
+      properties:
+        design:
+          $ref: '#/components/schemas/Design'
+        depends_on:
+          type: array
+          items:
+            type: string
+          description: What clearly went with the choice of treatment, the strongest first.
+        overlap:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+            format: double
+          description: For each treatment, the share of all visits that resemble those at which it was given. Null for a rare one.
     AuditEvent:
       type: object
       required:
@@ -1490,6 +1999,22 @@ components:
           - object
           - 'null'
           description: What changed, with the old values. Null once the patient is erased.
+    Band:
+      type: object
+      description: Outcomes whose predictions were alike. A calibrated model's `predicted` lies within `observed`.
+      required:
+      - count
+      - predicted
+      - observed
+      properties:
+        count:
+          type: integer
+          minimum: 0
+        predicted:
+          type: number
+          format: double
+        observed:
+          $ref: '#/components/schemas/Estimate'
     Baseline:
       type: string
       enum:
@@ -1508,6 +2033,28 @@ components:
       - low_epsilon
       - high_epsilon
       - value_alone
+    Caller:
+      type: object
+      required:
+      - tokens
+      - name
+      - role
+      properties:
+        tokens:
+          type: boolean
+          description: Whether this server uses tokens.
+        name:
+          type:
+          - string
+          - 'null'
+          description: Null without a valid token.
+        role:
+          oneOf:
+          - type: string
+            enum:
+            - api
+            - admin
+          - type: 'null'
     Card:
       allOf:
       - $ref: '#/components/schemas/Findings'
@@ -1533,11 +2080,107 @@ components:
           data_hash:
             type: string
             description: Equal for two models only if they were trained on the same visits.
+          summary:
+            type: array
+            items:
+              type: string
+            description: What the card says, in plain words.
+          treatments_differ:
+            type:
+            - boolean
+            - 'null'
+            description: Whether the treatments clearly differ on average. Left out by a method that estimates no effects.
+          assignment:
+            oneOf:
+            - $ref: '#/components/schemas/Assignment'
+            - type: 'null'
+    Cards:
+      type: object
+      required:
+      - cards
+      properties:
+        cards:
+          type: array
+          items:
+            $ref: '#/components/schemas/CdsCard'
+    CdsCard:
+      type: object
+      required:
+      - summary
+      - detail
+      - indicator
+      - source
+      - links
+      properties:
+        summary:
+          type: string
+        detail:
+          type: string
+          description: Markdown.
+        indicator:
+          type: string
+        source:
+          type: object
+        links:
+          type: array
+          items:
+            type: object
+        uuid:
+          type:
+          - string
+          - 'null'
+          description: The id of the recommendation.
+        suggestions:
+          type: array
+          items:
+            type: object
+        selectionBehavior:
+          type:
+          - string
+          - 'null'
+        overrideReasons:
+          type: array
+          items:
+            $ref: '#/components/schemas/Coding'
+    CdsClient:
+      type: object
+      required:
+      - issuer
+      - base_url
+      - keys
+      properties:
+        issuer:
+          type: string
+          description: Its tokens' `iss`.
+        base_url:
+          type: string
+          description: Where it reaches this server. A token's `aud` must be this and then the path that is called.
+          example: https://regimen.example
+        keys:
+          type: array
+          items:
+            type: object
+          description: 'Public JWKs, each with a `kid`: P-384 for ES384, or RSA of 2,048 bits or more for RS384.'
+      additionalProperties: false
     Censored:
       type: string
       description: Those who stayed stand in for those like them who left.
       enum:
       - censored
+    Change:
+      type: object
+      required:
+      - from
+      - to
+      - visits
+      properties:
+        from:
+          type: string
+        to:
+          type: string
+        visits:
+          type: integer
+          minimum: 0
     Checkup:
       type: object
       description: How the policy's beliefs compared with the truth at one round.
@@ -1591,6 +2234,146 @@ components:
           - 'null'
           description: As for a program.
           minimum: 0
+    Code:
+      type: string
+      description: A system and a code, written as in a FHIR search.
+      example: http://loinc.org|24467-3
+    Coding:
+      type: object
+      properties:
+        system:
+          type:
+          - string
+          - 'null'
+        code:
+          type:
+          - string
+          - 'null'
+        display:
+          type:
+          - string
+          - 'null'
+    ColumnPreview:
+      type: object
+      required:
+      - name
+      - type
+      - missing
+      - distinct
+      - samples
+      properties:
+        name:
+          type: string
+        type:
+          $ref: '#/components/schemas/ColumnType'
+        missing:
+          type: number
+          format: double
+          description: The share of rows without a value.
+        distinct:
+          type: integer
+          description: Counted up to 1,000.
+          minimum: 0
+        min:
+          type:
+          - number
+          - 'null'
+          format: double
+        max:
+          type:
+          - number
+          - 'null'
+          format: double
+        first:
+          type:
+          - string
+          - 'null'
+          description: The earliest date.
+        last:
+          type:
+          - string
+          - 'null'
+        samples:
+          type: array
+          items:
+            type: string
+          description: The first few different values, as they are written.
+        problem:
+          type:
+          - string
+          - 'null'
+          description: Why an upload would refuse this column as it is.
+    ColumnType:
+      type: string
+      enum:
+      - number
+      - date
+      - text
+      - empty
+    CompareRequest:
+      type: object
+      required:
+      - program
+      - model
+      properties:
+        program:
+          type: string
+          description: Its active model and its stored histories are used, up to about 50,000 visits.
+        model:
+          type: string
+          description: The candidate.
+      additionalProperties: false
+    CompareResult:
+      allOf:
+      - $ref: '#/components/schemas/Comparison'
+      - type: object
+        required:
+        - program
+        properties:
+          program:
+            type: string
+    Comparison:
+      type: object
+      required:
+      - patients
+      - visits
+      - outcomes
+      - agreement
+      - active
+      - candidate
+      - changes
+      - verdict
+      properties:
+        patients:
+          type: integer
+          minimum: 0
+        visits:
+          type: integer
+          minimum: 0
+        outcomes:
+          type: integer
+          description: The outcomes that both models predicted.
+          minimum: 0
+        agreement:
+          type: number
+          format: double
+          description: The share of visits at which both have the same first option. Exclusions are not applied.
+        active:
+          $ref: '#/components/schemas/Showing'
+        candidate:
+          $ref: '#/components/schemas/Showing'
+        squared_error_gain:
+          oneOf:
+          - $ref: '#/components/schemas/Estimate'
+            description: The active model's squared error less the candidate's, as a mean over patients. Positive favours the candidate.
+          - type: 'null'
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Change'
+          description: The commonest changes of first option.
+        verdict:
+          type: string
     Dataset:
       type: object
       description: A table as it was read.
@@ -1652,12 +2435,57 @@ components:
           - string
           - 'null'
           description: The program whose stored histories it was trained on.
+        simulator:
+          type:
+          - string
+          - 'null'
+          description: The simulator whose patients it was trained on.
         training:
           $ref: '#/components/schemas/Training'
         schema:
           $ref: '#/components/schemas/Schema'
         card:
           $ref: '#/components/schemas/Card'
+    Design:
+      type: string
+      description: As far as the records show it.
+      enum:
+      - looks_randomised
+      - observational
+      - unknown
+    Drift:
+      type: object
+      required:
+      - feature
+      - count
+      - missing
+      - missing_in_training
+      - drifted
+      properties:
+        feature:
+          type: string
+        count:
+          type: integer
+          description: The visits that have a value.
+          minimum: 0
+        missing:
+          type: number
+          format: double
+          description: The share of visits without one.
+        missing_in_training:
+          type: number
+          format: double
+        shift:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: |-
+            For a number, the shift of its mean in training's standard deviations. For a category, the share of visits
+            that would have to change their value to match training.
+        drifted:
+          type: boolean
+          description: Whether the shift, or the growth in missing values, is both large and beyond chance.
     Effect:
       allOf:
       - $ref: '#/components/schemas/Estimate'
@@ -1874,6 +2702,41 @@ components:
             type: string
             enum:
             - category
+    Feedback:
+      type: object
+      description: The time comes first, so that stored feedback sorts by it.
+      required:
+      - outcomeTimestamp
+      - card
+      - outcome
+      properties:
+        outcomeTimestamp:
+          type: string
+          format: date-time
+        card:
+          type: string
+        outcome:
+          type: string
+          enum:
+          - accepted
+          - overridden
+        acceptedSuggestions:
+          type: array
+          items:
+            $ref: '#/components/schemas/AcceptedSuggestion'
+        overrideReason:
+          oneOf:
+          - $ref: '#/components/schemas/OverrideReason'
+          - type: 'null'
+    Feedbacks:
+      type: object
+      required:
+      - feedback
+      properties:
+        feedback:
+          type: array
+          items:
+            $ref: '#/components/schemas/Feedback'
     File:
       type: string
       format: binary
@@ -1892,6 +2755,12 @@ components:
             description: A ridge or logistic regression on the features, the last outcome and the treatment, judged on the same patients.
           - type: 'null'
           default: null
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/Band'
+          description: Held-out outcomes beside their predictions.
+          default: []
         effects:
           type: array
           items:
@@ -1984,6 +2853,24 @@ components:
           description: The share of outcomes recorded as any value on their scale.
           default: 0.0
       additionalProperties: false
+    Followed:
+      type: object
+      required:
+      - recommendations
+      - followed
+      properties:
+        recommendations:
+          type: integer
+          description: Those whose visit has a recorded treatment.
+          minimum: 0
+        followed:
+          type: integer
+          minimum: 0
+        share:
+          type:
+          - number
+          - 'null'
+          format: double
     Forecast:
       type: object
       required:
@@ -2050,6 +2937,36 @@ components:
       enum:
       - minimize
       - maximize
+    Guess:
+      type: object
+      required:
+      - treatment
+      properties:
+        treatment:
+          type: string
+        expected_outcome:
+          type:
+          - number
+          - 'null'
+          format: double
+        interval:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+        probability_best:
+          type:
+          - number
+          - 'null'
+          format: double
+        truth:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The true expected outcome.
     Health:
       type: object
       required:
@@ -2100,6 +3017,34 @@ components:
             type: string
           description: Applies to every visit.
       additionalProperties: false
+    Hook:
+      type: object
+      description: '`fhirAuthorization` is ignored: the service never calls the health record.'
+      required:
+      - hook
+      - context
+      properties:
+        hook:
+          type: string
+          example: patient-view
+        fhirServer:
+          type:
+          - string
+          - 'null'
+        context:
+          $ref: '#/components/schemas/HookContext'
+        prefetch:
+          type:
+          - object
+          - 'null'
+          description: A resource, a Bundle or null for each key in the service's description.
+    HookContext:
+      type: object
+      required:
+      - patientId
+      properties:
+        patientId:
+          type: string
     Job:
       allOf:
       - $ref: '#/components/schemas/Work'
@@ -2126,6 +3071,11 @@ components:
             type: integer
             format: int64
             description: How many times a worker has started it.
+          losses:
+            type: array
+            items:
+              $ref: '#/components/schemas/Losses'
+            description: A training job's loss curve so far. Left out of lists.
           result:
             oneOf:
             - $ref: '#/components/schemas/JobResult'
@@ -2150,6 +3100,7 @@ components:
       - $ref: '#/components/schemas/TrainResult'
       - $ref: '#/components/schemas/SimulateResult'
       - $ref: '#/components/schemas/EvaluateResult'
+      - $ref: '#/components/schemas/CompareResult'
     JobStatus:
       type: string
       enum:
@@ -2309,6 +3260,11 @@ components:
                   type: integer
                   format: int64
                   description: How many times a worker has started it.
+                losses:
+                  type: array
+                  items:
+                    $ref: '#/components/schemas/Losses'
+                  description: A training job's loss curve so far. Left out of lists.
                 result:
                   oneOf:
                   - $ref: '#/components/schemas/JobResult'
@@ -2344,6 +3300,29 @@ components:
                 created_at:
                   type: string
                   format: date-time
+        next:
+          type:
+          - string
+          - 'null'
+          description: Send it as `after` for the next page. Null when there is no more.
+    Listing_NamedClient:
+      type: object
+      required:
+      - items
+      - next
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - name
+            - client
+            properties:
+              name:
+                type: string
+              client:
+                $ref: '#/components/schemas/CdsClient'
         next:
           type:
           - string
@@ -2419,18 +3398,122 @@ components:
           - string
           - 'null'
           description: Send it as `after` for the next page. Null when there is no more.
-    Losses:
+    Listing_SimulatorListing:
       type: object
       required:
+      - items
+      - next
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - name
+            properties:
+              name:
+                type: string
+        next:
+          type:
+          - string
+          - 'null'
+          description: Send it as `after` for the next page. Null when there is no more.
+    Losses:
+      type: object
+      description: One point of a loss curve, in the method's own measure.
+      required:
       - training
-      - validation
       properties:
         training:
           type: number
           format: double
         validation:
-          type: number
+          type:
+          - number
+          - 'null'
           format: double
+    Mapping:
+      type: object
+      properties:
+        features:
+          type: object
+          description: By feature. One that is left out stays missing.
+          default: {}
+          additionalProperties:
+            $ref: '#/components/schemas/Source'
+          propertyNames:
+            type: string
+        outcome:
+          oneOf:
+          - $ref: '#/components/schemas/OutcomeSource'
+            description: With it, an order and a later result are recorded as a visit's treatment and outcome.
+          - type: 'null'
+          default: null
+        medications:
+          type: object
+          description: Each medication's codes. Draft orders take the first.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              $ref: '#/components/schemas/Code'
+          propertyNames:
+            type: string
+        treatments:
+          type: object
+          description: A treatment's medications, where they are not the parts of its name between "+" signs.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
+        allergies:
+          type: object
+          description: By the treatment or ingredient that the allergy rules out.
+          default: {}
+          additionalProperties:
+            $ref: '#/components/schemas/Allergen'
+          propertyNames:
+            type: string
+      additionalProperties: false
+    Measure:
+      type: object
+      required:
+      - codes
+      properties:
+        codes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Code'
+          description: Of the Observation, or of its component and its panel.
+        units:
+          type: object
+          description: 'For a number: each accepted unit, and the factor that gives the model''s. `1` also accepts a number without one.'
+          additionalProperties:
+            type: number
+            format: double
+          propertyNames:
+            type: string
+        log10:
+          type: boolean
+          description: Whether the model reads the number's logarithm to base 10.
+        values:
+          type: object
+          description: 'For a category: the value of each answer''s code.'
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        max_age_days:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: 'An older result is not used for a feature. Default: any age.'
+          minimum: 0
+      additionalProperties: false
     Method:
       type: string
       enum:
@@ -2452,6 +3535,87 @@ components:
           created_at:
             type: string
             format: date-time
+    Monitoring:
+      type: object
+      description: Over the visits of the program's latest 5,000 recommendations.
+      required:
+      - model
+      - synthetic
+      - patients
+      - visits
+      - followed
+      - outcomes
+      - by_month
+      - drift
+      - warnings
+      properties:
+        model:
+          type: string
+        synthetic:
+          type: boolean
+        patients:
+          type: integer
+          minimum: 0
+        visits:
+          type: integer
+          minimum: 0
+        followed:
+          $ref: '#/components/schemas/Followed'
+        outcomes:
+          $ref: '#/components/schemas/Outcomes'
+          description: Of the active model's recommendations only.
+        by_month:
+          type: array
+          items:
+            $ref: '#/components/schemas/Month'
+        drift:
+          type: array
+          items:
+            $ref: '#/components/schemas/Drift'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    Month:
+      type: object
+      required:
+      - month
+      - recommendations
+      - followed
+      - outcomes
+      properties:
+        month:
+          type: string
+          example: 2027-01
+        recommendations:
+          type: integer
+          minimum: 0
+        followed:
+          type: integer
+          minimum: 0
+        outcomes:
+          type: integer
+          minimum: 0
+        predicted:
+          type:
+          - number
+          - 'null'
+          format: double
+        observed:
+          type:
+          - number
+          - 'null'
+          format: double
+    NamedClient:
+      type: object
+      required:
+      - name
+      - client
+      properties:
+        name:
+          type: string
+        client:
+          $ref: '#/components/schemas/CdsClient'
     NextVisit:
       type: object
       description: How well a planner's models foretell the changing features of held-out patients' next visits.
@@ -2521,6 +3685,53 @@ components:
             type: string
             enum:
             - yes_no
+    OutcomeSource:
+      type: object
+      required:
+      - measure
+      - after_days
+      properties:
+        measure:
+          $ref: '#/components/schemas/Measure'
+        after_days:
+          type: number
+          format: double
+          description: The outcome is the first result at least this long after both the visit and the order.
+      additionalProperties: false
+    Outcomes:
+      type: object
+      description: Outcomes beside what the recommendation had expected of the treatment that was given.
+      required:
+      - count
+      - calibration
+      properties:
+        count:
+          type: integer
+          minimum: 0
+        predicted:
+          type:
+          - number
+          - 'null'
+          format: double
+        observed:
+          type:
+          - number
+          - 'null'
+          format: double
+        bias:
+          oneOf:
+          - $ref: '#/components/schemas/Estimate'
+            description: Observed less predicted.
+          - type: 'null'
+        rmse:
+          type:
+          - number
+          - 'null'
+          format: double
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/Band'
     Overlap:
       type: object
       required:
@@ -2547,6 +3758,17 @@ components:
             type: number
             format: double
           description: The effective sample size up to each visit.
+    OverrideReason:
+      type: object
+      properties:
+        reason:
+          oneOf:
+          - $ref: '#/components/schemas/Coding'
+          - type: 'null'
+        userComment:
+          type:
+          - string
+          - 'null'
     PastVisit:
       type: object
       description: A visit that has already taken place.
@@ -2581,6 +3803,13 @@ components:
           type:
           - object
           - 'null'
+          description: Ignored likewise.
+        feedback:
+          type:
+          - array
+          - 'null'
+          items:
+            type: object
           description: Ignored likewise.
       additionalProperties: false
     Patient:
@@ -2677,6 +3906,25 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Checkup'
+    Preview:
+      type: object
+      required:
+      - rows
+      - header_row
+      - columns
+      properties:
+        rows:
+          type: integer
+          minimum: 0
+        header_row:
+          type: integer
+          format: int32
+          description: Counted from 1.
+          minimum: 0
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/ColumnPreview'
     Problem:
       type: object
       required:
@@ -2734,6 +3982,27 @@ components:
           example_context:
             type: object
       description: Enough for a frontend to build its form.
+    Reason:
+      type: object
+      description: A past outcome that moved a recommendation.
+      required:
+      - visit
+      - treatment
+      - outcome
+      - shift
+      properties:
+        visit:
+          type: integer
+          format: int64
+        treatment:
+          type: string
+        outcome: {}
+        shift:
+          type: number
+          format: double
+          description: |-
+            How far it moved the recommended treatment against the mean of the other options, when it was learned.
+            In the outcome's units; positive is in the recommendation's favour.
     Replay:
       type: object
       description: A past recommendation, and the same computed again from what is stored.
@@ -2748,6 +4017,40 @@ components:
           $ref: '#/components/schemas/Answer'
         recomputed:
           $ref: '#/components/schemas/Answer'
+    Round:
+      type: object
+      required:
+      - round
+      - context
+      - treatment
+      - outcome
+      - options
+      properties:
+        round:
+          type: integer
+          minimum: 0
+        context:
+          type: object
+        treatment:
+          type: string
+        outcome: {}
+        best_treatment:
+          type:
+          - string
+          - 'null'
+          description: The truly best one, where the simulator can tell.
+        subtypes:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+        options:
+          type: array
+          items:
+            $ref: '#/components/schemas/Guess'
+          description: Best first.
     Schema:
       type: object
       required:
@@ -2777,6 +4080,39 @@ components:
       - sampling
       - greedy
       - information
+    Service:
+      type: object
+      required:
+      - hook
+      - id
+      - title
+      - description
+      - prefetch
+      properties:
+        hook:
+          type: string
+        id:
+          type: string
+        title:
+          type: string
+        description:
+          type: string
+        prefetch:
+          type: object
+          description: FHIR queries, by key.
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+    Services:
+      type: object
+      required:
+      - services
+      properties:
+        services:
+          type: array
+          items:
+            $ref: '#/components/schemas/Service'
     Serving:
       type: object
       description: How a program turns its model's posterior into a recommendation.
@@ -2828,61 +4164,69 @@ components:
           - $ref: '#/components/schemas/AfterEnd'
             description: 'For histories shorter than the horizon: the outcome of each visit that never came, or `censored`.'
           - type: 'null'
-    SimulateRequest:
+    Showing:
       type: object
       required:
-      - simulator
+      - model
+      - matches_care
       properties:
         model:
-          type:
-          - string
-          - 'null'
-          description: 'A model''s id; on the command line, its checkpoint file. Absent: only the baselines run.'
-        simulator:
           type: string
-          description: The name of a simulator, such as `alzheimer`.
-        patients:
+        rmse:
           type:
-          - integer
+          - number
           - 'null'
-          description: 'Default: the simulator''s own, 1,000 for most.'
-          minimum: 0
-        rounds:
+          format: double
+        bias:
           type:
-          - integer
+          - number
           - 'null'
-          description: 'Default: the simulator''s own, 100 for most.'
-          minimum: 0
-        baselines:
-          type:
-          - array
-          - 'null'
-          items:
-            $ref: '#/components/schemas/Baseline'
-          description: 'Default: all that the simulator and the model allow.'
-        seed:
-          type: integer
-          format: int64
-          minimum: 0
-        selection:
-          $ref: '#/components/schemas/Selection'
-          description: As for a program.
-        draws:
-          type:
-          - integer
-          - 'null'
-          format: int32
-          description: As for a program.
-          minimum: 0
-        min_support:
-          type:
-          - integer
-          - 'null'
-          description: As for a program.
-          minimum: 0
-        flaws:
-          $ref: '#/components/schemas/Flaws'
-      additionalProperties: false
+          format: double
+          description: The mean of observed less predicted.
+        matches_care:
+          type: number
+          format: double
+          description: The share of visits at which its first option was given.
+    SimulateRequest:
+      allOf:
+      - $ref: '#/components/schemas/Choosing'
+      - type: object
+        required:
+        - simulator
+        properties:
+          model:
+            type:
+            - string
+            - 'null'
+            description: 'A model''s id; on the command line, its checkpoint file. Absent: only the baselines run.'
+          simulator:
+            type: string
+            description: The name of a simulator, such as `alzheimer`.
+          patients:
+            type:
+            - integer
+            - 'null'
+            description: 'Default: the simulator''s own, 1,000 for most.'
+            minimum: 0
+          rounds:
+            type:
+            - integer
+            - 'null'
+            description: 'Default: the simulator''s own, 100 for most.'
+            minimum: 0
+          baselines:
+            type:
+            - array
+            - 'null'
+            items:
+              $ref: '#/components/schemas/Baseline'
+            description: 'Default: all that the simulator and the model allow.'
+          seed:
+            type: integer
+            format: int64
+            minimum: 0
+          flaws:
+            $ref: '#/components/schemas/Flaws'
     SimulateResult:
       type: object
       required:
@@ -2943,6 +4287,52 @@ components:
           minimum: 0
         flaws:
           $ref: '#/components/schemas/Flaws'
+    SimulatorListing:
+      type: object
+      required:
+      - name
+      properties:
+        name:
+          type: string
+    Source:
+      oneOf:
+      - type: object
+        description: In whole years, from `Patient.birthDate`.
+        required:
+        - from
+        properties:
+          from:
+            type: string
+            enum:
+            - age
+      - type: object
+        description: The feature's value for each `Patient.gender`.
+        required:
+        - values
+        - from
+        properties:
+          values:
+            type: object
+            additionalProperties:
+              type: string
+            propertyNames:
+              type: string
+          from:
+            type: string
+            enum:
+            - gender
+      - allOf:
+        - $ref: '#/components/schemas/Measure'
+          description: The latest usable result.
+        - type: object
+          required:
+          - from
+          properties:
+            from:
+              type: string
+              enum:
+              - observation
+        description: The latest usable result.
     Subtype:
       type: object
       required:
@@ -2984,6 +4374,22 @@ components:
           type: number
           format: double
           description: The standard deviation, or 1 for a constant.
+    Tour:
+      type: object
+      properties:
+        seed:
+          type: integer
+          format: int64
+          description: Picks the patient.
+          minimum: 0
+        rounds:
+          type:
+          - integer
+          - 'null'
+          description: Default 20.
+          maximum: 100
+          minimum: 1
+      additionalProperties: false
     TrainRequest:
       allOf:
       - $ref: '#/components/schemas/Simulated'
@@ -3012,11 +4418,15 @@ components:
         required:
         - model
         - synthetic
+        - report
         properties:
           model:
             type: string
           synthetic:
             type: boolean
+          report:
+            type: string
+            description: Where the model card's page is.
     Training:
       type: object
       description: Every setting but the seed is left out in ordinary use.
@@ -3215,6 +4625,28 @@ components:
           - $ref: '#/components/schemas/Answer'
             description: The last one made for this visit, as it was sent.
           - type: 'null'
+        feedback:
+          type: array
+          items:
+            type: object
+          description: What clinicians did with this visit's CDS Hooks cards, as their health record reported it, oldest first.
+    Walkthrough:
+      type: object
+      required:
+      - simulator
+      - seed
+      - rounds
+      properties:
+        simulator:
+          type: string
+        seed:
+          type: integer
+          format: int64
+          minimum: 0
+        rounds:
+          type: array
+          items:
+            $ref: '#/components/schemas/Round'
     Warning:
       type: object
       description: Something that was accepted, and that a person should know about.
@@ -3266,6 +4698,17 @@ components:
             type: string
             enum:
             - evaluate
+      - type: object
+        required:
+        - request
+        - kind
+        properties:
+          request:
+            $ref: '#/components/schemas/CompareRequest'
+          kind:
+            type: string
+            enum:
+            - compare
   securitySchemes:
     token:
       type: http

@@ -11,7 +11,8 @@ pub enum Kind {
     WrongMethod,
     TooSlow,
     Conflict,
-    StaleVersion,
+    /// A precondition does not hold.
+    Unmet,
     TooLarge,
     WrongMediaType,
     Invalid,

@@ -1,6 +1,7 @@
 //! Identifiers and secrets.
 
 use jiff::Timestamp;
+use sha2::{Digest, Sha256};
 
 /// A UUID (version 7) that sorts by when it was made, so that indexes on it grow at one end.
 pub fn new_id() -> String {
@@ -13,7 +14,12 @@ pub fn new_secret() -> String {
     hex(&rand::random::<[u8; 24]>())
 }
 
-pub fn hex(bytes: &[u8]) -> String {
+/// 128 bits of SHA-256.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex(&Sha256::digest(bytes)[..16])
+}
+
+fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

@@ -3,6 +3,7 @@
 //! Each module imports only from those above it in `docs/architecture.md`.
 
 pub mod care;
+pub mod cds;
 pub mod cli;
 pub mod error;
 pub mod evaluation;

@@ -34,9 +34,14 @@ pub const SIMULATED_ROUNDS: usize = 1_000;
 
 /// Patients times the horizon.
 pub const EVALUATED_VISITS: usize = 5_000_000;
+pub const COMPARED_VISITS: usize = 50_000;
+pub const MONITORED_VISITS: i64 = 5_000;
+pub const WALKTHROUGH_ROUNDS: usize = 100;
 pub const PLANS: usize = 10;
 pub const PLAN_STEPS: usize = 12;
 
+pub const FEEDBACK_ENTRIES: usize = 200;
+pub const FEEDBACK_BYTES: usize = 16 << 10;
 pub const PAGE_ITEMS: i64 = 1_000;
 pub const QUEUED_JOBS: i64 = 100;
 pub const CONNECTIONS: usize = 4_096;

@@ -99,6 +99,12 @@ pub fn quantile(values: &mut [f64], share: f64) -> f64 {
     *values.select_nth_unstable_by(rank, f64::total_cmp).1
 }
 
+/// Six significant digits: more would only be noise to a reader.
+pub fn rounded(value: f64) -> f64 {
+    let scale = 10_f64.powi(5 - value.abs().log10().floor().clamp(-17.0, 5.0) as i32);
+    (value * scale).round() / scale
+}
+
 /// A running mean and spread (Welford's method).
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Moments {
@@ -132,9 +138,12 @@ impl Moments {
 
 impl FromIterator<f64> for Moments {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
-        let mut moments = Self::default();
-        values.into_iter().for_each(|value| moments.add(value));
-        moments
+        // Sums around the first value are nearly as exact as Welford's steps, and need no division.
+        let mut values = values.into_iter();
+        let Some(first) = values.next() else { return Self::default() };
+        let add = |[count, sum, squares]: [f64; 3], gap: f64| [count + 1.0, sum + gap, squares + gap * gap];
+        let [count, sum, squares] = values.map(|value| value - first).fold([1.0, 0.0, 0.0], add);
+        Self { count, mean: first + sum / count, squares: (squares - sum * sum / count).max(0.0) }
     }
 }
 

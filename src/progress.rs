@@ -1,16 +1,28 @@
 //! How long work tells its watcher where it is, and learns that it should stop.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::error::{Error, Result};
 
 const WHOLE: f64 = 10_000.0;
 
+/// One point of a loss curve, in the method's own measure.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Losses {
+    pub training: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation: Option<f64>,
+}
+
 #[derive(Default)]
 struct Shared {
     done: AtomicU32,
     cancelled: AtomicBool,
+    losses: Mutex<Vec<Losses>>,
 }
 
 /// A handle on a share of some work. Clones and parts report to the same watcher.
@@ -49,6 +61,16 @@ impl Progress {
             return Err(Error::conflict("cancelled", "the job was cancelled"));
         }
         Ok(())
+    }
+
+    pub fn note(&self, losses: Losses) {
+        if (losses.training + losses.validation.unwrap_or_default()).is_finite() {
+            self.shared.losses.lock().expect("never poisoned").push(losses);
+        }
+    }
+
+    pub fn losses(&self) -> Vec<Losses> {
+        self.shared.losses.lock().expect("never poisoned").clone()
     }
 
     pub fn cancel(&self) {

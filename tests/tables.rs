@@ -138,7 +138,7 @@ fn damaged_tables_and_checkpoints_never_panic() {
     let (random, mut refused) = (&mut random(0, 1), [0; 2]);
     for _ in 0..1_000 {
         let (table, format) = untidy(&mut rows(random), random);
-        refused[0] += usize::from(read(&damaged(table, random), &meaning(), &format).is_err());
+        refused[0] += usize::from(read(damaged(table, random), &meaning(), &format).is_err());
         refused[1] += usize::from(
             Model::load(&damaged(include_bytes!("../models/alzheimer.safetensors").to_vec(), random)).is_err(),
         );

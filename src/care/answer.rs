@@ -3,16 +3,17 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::recollection::{Reason, Recollection};
 use super::visit::day_of;
 use super::{Serving, exclusions};
 use crate::error::{Result, require};
 use crate::json;
-use crate::maths::pick;
-use crate::policies::{Belief, Model, Question};
+use crate::maths::{pick, rounded};
+use crate::policies::Question;
 use crate::records::{Context, Warning};
 use crate::store::VisitRow;
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Answer {
     pub id: String,
     pub visit: i64,
@@ -33,10 +34,13 @@ pub struct Answer {
     /// A planner's weight on its POMDP, as against its kernel.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phi: Option<f64>,
+    /// The patient's past outcomes that moved it most, the strongest first.
+    #[serde(default)]
+    pub reasons: Vec<Reason>,
     pub warnings: Vec<Warning>,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct TreatmentOption {
     pub treatment: String,
     /// In the outcome's own units; for a yes/no outcome, the probability of yes.
@@ -67,22 +71,14 @@ pub(super) struct Terms {
     pub standing: Vec<String>,
     /// The draw among treatments, in [0, 1).
     pub uniform: f64,
+    /// The features whose values came from a health record, which may withdraw them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub from_record: Vec<String>,
 }
 
-/// Six significant digits: more would only be noise to a reader.
-pub(super) fn rounded(value: f64) -> f64 {
-    let scale = 10_f64.powi(5 - value.abs().log10().floor().clamp(-17.0, 5.0) as i32);
-    (value * scale).round() / scale
-}
-
-/// Answers for an open visit, given the belief after all the visits before it.
-pub(super) fn answer(
-    id: String,
-    model: &Model,
-    belief: &dyn Belief,
-    terms: &Terms,
-    visit: &VisitRow,
-) -> Result<Answer> {
+/// Answers for an open visit, given all the visits before it.
+pub(super) fn answer(id: String, past: &Recollection, terms: &Terms, visit: &VisitRow) -> Result<Answer> {
+    let Recollection { model, belief, .. } = past;
     let (schema, support, serving) = (model.schema(), &model.description.card.support, &terms.serving);
     let named: Context = json::read(&visit.context)?;
     let context = schema.encode_context(&named);
@@ -119,8 +115,7 @@ pub(super) fn answer(
     };
     let decision = belief.decide(&question)?;
     decision.check()?;
-    let mut ranking: Vec<usize> = (0..allowed.len()).filter(|&treatment| allowed[treatment]).collect();
-    ranking.sort_by(|&a, &b| decision.merits[b].total_cmp(&decision.merits[a]));
+    let ranking = decision.ranking(&allowed);
     let option = |&treatment: &usize| TreatmentOption {
         treatment: schema.treatments[treatment].clone(),
         expected_outcome: decision.expected.as_ref().map(|expected| rounded(expected[treatment])),
@@ -146,6 +141,7 @@ pub(super) fn answer(
             .subtypes
             .map(|chances| chances.into_iter().map(|chance| (chance * 1e9).round() / 1e9).collect()),
         phi: decision.phi.map(rounded),
+        reasons: past.reasons(picked, &ranking),
         warnings,
     })
 }

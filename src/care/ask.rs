@@ -9,21 +9,21 @@ use utoipa::ToSchema;
 use super::answer::{Terms, answer};
 use super::chart::{Draft, Edit};
 use super::programs::Served;
-use super::visit::{encoded, history_rows, same_context, time_text};
+use super::recollection::Recollection;
+use super::visit::{history_rows, same_context, time_text};
 use super::{Answer, Care, PastVisit, Request, Tagged};
 use crate::error::{Error, Result, quoted, require};
 use crate::ids::{new_id, now};
-use crate::policies::{Belief, Model};
+use crate::policies::Model;
 use crate::records::Context;
-use crate::store::{AuditEntry, VisitRow};
+use crate::store::{AuditEntry, PatientRow, VisitRow};
 use crate::{json, limits};
 
-/// Another release may compute beliefs differently, so it rebuilds them from the visits.
-const BELIEF_PREFIX: &[u8] = concat!(env!("CARGO_PKG_VERSION"), " ").as_bytes();
-
-#[derive(Debug, Deserialize, ToSchema)]
+#[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ask {
+    #[serde(skip)]
+    pub from_record: Vec<String>,
     /// What is known now, by feature name.
     #[serde(default)]
     #[schema(value_type = Object)]
@@ -72,10 +72,6 @@ pub struct Replay {
     pub recomputed: Answer,
 }
 
-pub(super) fn observe(belief: &mut dyn Belief, model: &Model, visits: &[VisitRow]) -> Result<()> {
-    visits.iter().try_for_each(|row| encoded(row, model.schema(), |visit| belief.observe(visit))?)
-}
-
 impl Edit for Ask {
     type Output = Asked;
 
@@ -106,8 +102,11 @@ impl Edit for Ask {
             .exclude
             .clone()
             .unwrap_or_else(|| earlier.into_iter().flat_map(|terms| terms.exclude).filter(still_known).collect());
-        let terms =
-            Terms { standing: json::read(&draft.patient.exclusions)?, ..terms(&draft.served, &exclude, uniform)? };
+        let terms = Terms {
+            from_record: self.from_record.clone(),
+            standing: json::read(&draft.patient.exclusions)?,
+            ..terms(&draft.served, &exclude, uniform)?
+        };
         let (context, question) = (json::write(&self.context), Some(json::write(&terms)));
         let at = self.at.map(|at| time_text("at", at)).transpose()?;
         let unchanged = open.filter(|open| {
@@ -143,6 +142,7 @@ fn terms(served: &Served, exclude: &[String], uniform: f64) -> Result<Terms> {
         serving: served.serving.clone(),
         exclude,
         standing: Vec::new(),
+        from_record: Vec::new(),
         uniform,
     })
 }
@@ -188,7 +188,10 @@ impl Care {
         let recomputed =
             self.answer_afresh(id.to_owned(), &*self.models.get(&terms.model).await?, &history, &terms, &visit).await?;
         self.store.note(AuditEntry { visit: Some(visit.visit), ..draft.entry("replay") }).await?;
-        Ok(Replay { matches: json::write(&recomputed) == *answer, stored, recomputed })
+        // An answer from an earlier release lacks the members that have been added since.
+        let again = serde_json::to_value(&recomputed).map_err(Error::internal)?;
+        let matches = stored.as_object().into_iter().flatten().all(|(name, value)| again[name] == *value);
+        Ok(Replay { matches, stored, recomputed })
     }
 
     async fn answer_afresh(
@@ -199,11 +202,7 @@ impl Care {
         terms: &Terms,
         visit: &VisitRow,
     ) -> Result<Answer> {
-        let work = || {
-            let mut belief = model.policy.new_belief();
-            observe(&mut *belief, model, history)?;
-            answer(id, model, &*belief, terms, visit)
-        };
+        let work = || answer(id, &Recollection::blank(model).after(history, &mut PatientRow::default())?, terms, visit);
         self.models.compute(model.is_slow_for(history.len()), work).await
     }
 
@@ -215,26 +214,15 @@ impl Care {
         terms: &Terms,
         visit: &VisitRow,
     ) -> Result<Answer> {
-        let saved = draft.patient.belief.as_deref().filter(|_| draft.patient.belief_model.as_ref() == Some(&model.id));
-        let saved = saved.and_then(|bytes| model.policy.saved_belief(bytes.strip_prefix(BELIEF_PREFIX)?));
+        let saved = Recollection::saved(model, &draft.patient);
         if saved.is_none() && draft.patient.belief_through > 0 {
             draft.recent = self.whole_history(draft, false).await?;
             draft.recent.retain(|earlier| earlier.visit < visit.visit);
             (draft.patient.belief, draft.patient.belief_through) = (None, 0);
         }
         let (patient, earlier) = (&mut draft.patient, &draft.recent);
-        let work = || {
-            let mut belief = saved.unwrap_or_else(|| model.policy.new_belief());
-            // The last visit stays outside the stored belief, because its outcome often comes late.
-            let (settled, last) = earlier.split_at(earlier.len().saturating_sub(1));
-            observe(&mut *belief, model, settled)?;
-            if let Some(through) = settled.last() {
-                patient.belief = Some([BELIEF_PREFIX, &belief.save()].concat());
-                (patient.belief_model, patient.belief_through) = (Some(model.id.clone()), through.visit);
-            }
-            observe(&mut *belief, model, last)?;
-            answer(new_id(), model, &*belief, terms, visit)
-        };
+        let past = saved.unwrap_or_else(|| Recollection::blank(model));
+        let work = || answer(new_id(), &past.after(earlier, patient)?, terms, visit);
         self.models.compute(model.is_slow_for(earlier.len()), work).await
     }
 

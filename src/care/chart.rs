@@ -10,6 +10,7 @@ use crate::store::{Actor, AuditEntry, Chart, ChartChange, PatientKey, PatientRow
 const ROUNDS: usize = 256;
 
 /// A request about one patient.
+#[derive(Clone)]
 pub struct Request {
     pub actor: Actor,
     pub key: PatientKey,
@@ -54,7 +55,7 @@ impl Draft<'_> {
         let matches = |tag: &String| self.patient.version > 0 && (tag == "*" || *tag == self.tag());
         if self.request.if_match.as_ref().is_some_and(|tags| !tags.iter().any(matches)) {
             return Err(Error::new(
-                Kind::StaleVersion,
+                Kind::Unmet,
                 "stale_version",
                 "If-Match is not the patient's ETag; read the patient again",
             ));

@@ -10,7 +10,8 @@ use super::Care;
 use super::visit::encoded;
 use crate::error::{Error, Result, quoted, require};
 use crate::ids::new_id;
-use crate::records::table::{self, Format, Meaning, Reading};
+use crate::policies::Model;
+use crate::records::table::{self, Format, Meaning, Preview, Reading};
 use crate::records::{Cohort, Feature, Outcome, Warning};
 use crate::store::{Actor, DatasetRow, Page};
 use crate::{json, limits};
@@ -57,8 +58,7 @@ impl Care {
         format: &Format,
     ) -> Result<Dataset> {
         let read = move || -> Result<_> {
-            let reading = table::read(&file, meaning, format)?;
-            drop(file);
+            let reading = table::read(file, meaning, format)?;
             let dataset = Dataset::of(new_id(), &reading);
             let (summary, schema) = (json::write(&dataset), json::write(&reading.cohort.schema));
             Ok((DatasetRow { id: dataset.id.clone(), summary, schema, visits: reading.cohort.to_bytes() }, dataset))
@@ -70,6 +70,12 @@ impl Care {
         };
         self.store.add_dataset(row, &actor.did("add_dataset").with(serde_json::json!({"dataset": dataset.id}))).await?;
         Ok(dataset)
+    }
+
+    /// Stores nothing.
+    pub async fn preview(&self, file: &[u8], format: &Format) -> Result<Preview> {
+        let _one_at_a_time = self.reading_a_table.lock().await;
+        block_in_place(|| table::preview(file, format))
     }
 
     pub async fn dataset(&self, id: &str) -> Result<Dataset> {
@@ -96,24 +102,32 @@ impl Care {
 
     /// A program's closed visits, in its model's terms. No copy is stored, so erasure has none to find.
     pub async fn program_cohort(&self, program: &str) -> Result<Cohort> {
-        let model = self.models.get(&self.program_row(program).await?.model).await?;
-        let mut cohort = Cohort::new(model.schema().clone(), model.description.synthetic);
-        cohort.program = Some(program.to_owned());
+        let (model, most) = (self.models.get(&self.program_row(program).await?.model).await?, limits::TABLE_ROWS);
+        let [cohort] = self.histories_for([&model], program, most).await?;
+        require!(cohort.visit_count() <= most, "too_many_rows", "the program has more than {most} visits");
+        Ok(block_in_place(|| cohort.summarised()))
+    }
+
+    /// The same histories in each model's terms, up to the first that takes them past `enough` visits.
+    pub async fn histories_for<const N: usize>(
+        &self,
+        models: [&Model; N],
+        program: &str,
+        enough: usize,
+    ) -> Result<[Cohort; N]> {
+        let mut cohorts = models.map(|model| Cohort::new(model.schema().clone(), model.description.synthetic));
         let histories = self.store.each_history(program, |history| {
-            for row in history.iter().filter(|row| row.treatment.is_some()) {
-                // Clinicians may override a recommendation, so its probability is not the chance of what was given.
-                encoded(row, model.schema(), |visit| cohort.push(visit, None))?;
+            for (cohort, model) in cohorts.iter_mut().zip(models) {
+                for row in history.iter().filter(|row| row.treatment.is_some()) {
+                    // Clinicians may override a recommendation, so its probability is not the chance of what was given.
+                    encoded(row, model.schema(), |visit| cohort.push(visit, None))?;
+                }
+                cohort.end_patient();
             }
-            cohort.end_patient();
-            require!(
-                cohort.visit_count() <= limits::TABLE_ROWS,
-                "too_many_rows",
-                "the program has more than {} visits",
-                limits::TABLE_ROWS
-            );
-            Ok(())
+            Ok(cohorts[0].visit_count() <= enough)
         });
         histories.await?;
-        Ok(block_in_place(|| cohort.summarised()))
+        cohorts.iter_mut().for_each(|cohort| cohort.program = Some(program.to_owned()));
+        Ok(cohorts)
     }
 }

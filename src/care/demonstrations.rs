@@ -4,24 +4,29 @@ use std::collections::BTreeMap;
 
 use super::{Care, Serving};
 use crate::error::Result;
-use crate::store::{Actor, Page};
+use crate::store::{Actor, Document, Page};
 
-const DEMONSTRATIONS: &[(&str, &[u8])] = &[
-    ("alzheimer", include_bytes!("../../models/alzheimer.safetensors")),
-    ("alzheimer-thesis", include_bytes!("../../models/alzheimer-thesis.safetensors")),
-    ("hiv", include_bytes!("../../models/hiv.safetensors")),
+const ALZHEIMER_MAPPING: &str = include_str!("../../models/alzheimer.mapping.json");
+
+/// Each one's name, checkpoint and FHIR mapping.
+const DEMONSTRATIONS: &[(&str, &[u8], &str)] = &[
+    ("alzheimer", include_bytes!("../../models/alzheimer.safetensors"), ALZHEIMER_MAPPING),
+    ("alzheimer-thesis", include_bytes!("../../models/alzheimer-thesis.safetensors"), ALZHEIMER_MAPPING),
+    ("hiv", include_bytes!("../../models/hiv.safetensors"), include_str!("../../models/hiv.mapping.json")),
 ];
 
 impl Care {
     /// Adds them unless the database has other programs. A start that was cut short is completed by the next.
     pub async fn add_demonstrations(&self) -> Result<()> {
         let present = self.store.programs(&Page { after: None, limit: DEMONSTRATIONS.len() as i64 + 1 }).await?;
-        if present.iter().any(|program| DEMONSTRATIONS.iter().all(|(name, _)| *name != program.name)) {
+        if present.iter().any(|program| DEMONSTRATIONS.iter().all(|(name, ..)| *name != program.name)) {
             return Ok(());
         }
-        for (name, checkpoint) in
-            DEMONSTRATIONS.iter().filter(|(name, _)| present.iter().all(|program| program.name != *name))
+        for &(name, checkpoint, mapping) in
+            DEMONSTRATIONS.iter().filter(|(name, ..)| present.iter().all(|program| program.name != *name))
         {
+            let entry = Actor::startup().did("set_mapping").in_program(name);
+            self.store.set_document(Document::Mapping, name, Some(mapping.to_owned()), &entry).await?;
             let model = self.models.add(&Actor::startup(), checkpoint.to_vec()).await?;
             let mut ingredients =
                 BTreeMap::from([("combination".to_owned(), vec!["donepezil".to_owned(), "memantine".to_owned()])]);

@@ -41,13 +41,14 @@ fn words(name: &str) -> Vec<String> {
     words
 }
 
-fn holds(name: &str, part: &str) -> bool {
+/// Whether a name holds these words, in a row.
+pub fn holds(name: &str, part: &str) -> bool {
     let sought = words(part);
     name == part || (!sought.is_empty() && words(name).windows(sought.len()).any(|run| run == sought))
 }
 
 /// For each treatment, whether its name or a stated ingredient holds these words.
-fn covered_by(exclusion: &str, schema: &Schema, serving: &Serving) -> Vec<bool> {
+pub fn covered_by(exclusion: &str, schema: &Schema, serving: &Serving) -> Vec<bool> {
     let holds = |name: &String| holds(name, exclusion);
     schema
         .treatments

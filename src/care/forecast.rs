@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::answer::rounded;
-use super::ask::observe;
+use super::visit::encoded;
 use super::{Care, Request, exclusions};
 use crate::error::{Error, Result, quoted, require};
 use crate::ids::now;
-use crate::maths::{Moments, quantile};
+use crate::maths::{Moments, quantile, rounded};
 use crate::policies::{Future, Plan};
 use crate::records::table::days;
 use crate::records::{Context, FeatureKind, Schema, Warning};
@@ -163,7 +162,7 @@ impl Care {
         }
         let work = || {
             let mut belief = model.policy.new_belief();
-            observe(&mut *belief, model, &history)?;
+            history.iter().try_for_each(|row| encoded(row, schema, |visit| belief.observe(visit))?)?;
             let forecast = |treatments: &Vec<usize>| {
                 let futures = belief.forecast(&context, Some(days(now())), &Plan { treatments, schema })?;
                 require!(!futures.is_empty(), "no_forecast", "this program's model predicts no outcomes");

@@ -9,10 +9,14 @@ mod demonstrations;
 mod exclusions;
 mod forecast;
 mod models;
+mod monitoring;
 mod patients;
+mod present;
 mod programs;
+mod recollection;
 mod record;
 mod visit;
+mod walkthrough;
 
 use std::sync::Arc;
 
@@ -21,13 +25,17 @@ pub use ask::{Ask, AskWithHistory, Asked, Replay};
 pub use audit::AuditEvent;
 pub use chart::{Request, Tagged};
 pub use datasets::Dataset;
-pub use exclusions::Exclusions;
+pub use exclusions::{Exclusions, covered_by, holds};
 pub use forecast::{Forecasts, Plans};
 pub use models::{ModelView, Models, new_model};
+pub use monitoring::Monitoring;
 pub use patients::{Erasure, Patient, PatientListing};
+pub use present::{OpenVisit, Present};
 pub use programs::{Activation, Program, Serving};
+pub use recollection::Reason;
 pub use record::{History, VisitPatch};
 pub use visit::{PastVisit, VisitView};
+pub use walkthrough::{Tour, Walkthrough};
 
 use crate::store::Store;
 

@@ -51,14 +51,27 @@ impl Care {
     pub async fn patient(&self, request: &Request) -> Result<Tagged<Patient>> {
         let draft = self.open(request).await?;
         draft.require_patient()?;
-        let (visits, ()) = tokio::try_join!(self.whole_history(&draft, true), self.store.note(draft.entry("read")))?;
-        Ok(Tagged { value: Patient::new(&draft, &visits)?, tag: draft.tag() })
+        let (history, feedback) = (self.whole_history(&draft, true), self.store.feedback(&draft.patient.pseudonym));
+        let (visits, feedback, ()) = tokio::try_join!(history, feedback, self.store.note(draft.entry("read")))?;
+        let mut patient = Patient::new(&draft, &visits)?;
+        for (number, content) in feedback {
+            if let Ok(index) = patient.visits.binary_search_by_key(&number, |visit| visit.visit) {
+                patient.visits[index].feedback.push(json::read(&content)?);
+            }
+        }
+        Ok(Tagged { value: patient, tag: draft.tag() })
     }
 
-    pub async fn patients(&self, actor: &Actor, program: &str, page: &Page) -> Result<Vec<PatientListing>> {
+    pub async fn patients(
+        &self,
+        actor: &Actor,
+        program: &str,
+        prefix: &str,
+        page: &Page,
+    ) -> Result<Vec<PatientListing>> {
         self.program_row(program).await?;
         self.store.note(actor.did("list_patients").in_program(program)).await?;
-        let patients = self.store.patients(program, page).await?;
+        let patients = self.store.patients(program, prefix, page).await?;
         Ok(patients.into_iter().map(|(patient, last_visit)| PatientListing { patient, last_visit }).collect())
     }
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::chart::{Draft, Edit};
+use super::recollection::Recollection;
 use super::visit::{audited, history_rows, same_facts, time_text};
 use super::{Care, PastVisit, Patient, Request, Tagged, VisitView};
 use crate::error::{Error, Result, require};
@@ -173,6 +174,10 @@ impl Edit for History {
         after.iter().for_each(|visit| draft.write(visit.clone()));
         draft.patient.last_visit = after.len() as i64;
         (draft.patient.belief, draft.patient.belief_through) = (None, 0);
+        // Now, so that the first question is as quick as any other.
+        let closed = &after[..after.partition_point(|visit| visit.treatment.is_some())];
+        let recollect = || Recollection::blank(&model).after(closed, &mut draft.patient).map(drop);
+        care.models.compute(model.is_slow_for(closed.len()), recollect).await?;
         Patient::new(draft, &after)
     }
 }

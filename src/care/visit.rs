@@ -36,6 +36,10 @@ pub struct PastVisit {
     #[serde(default, rename = "recommendation")]
     #[schema(value_type = Option<Object>)]
     _recommendation: Option<serde::de::IgnoredAny>,
+    /// Ignored likewise.
+    #[serde(default, rename = "feedback")]
+    #[schema(value_type = Option<Vec<Object>>)]
+    _feedback: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -54,6 +58,10 @@ pub struct VisitView {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Answer>)]
     pub recommendation: Option<Box<RawValue>>,
+    /// What clinicians did with this visit's CDS Hooks cards, as their health record reported it, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    pub feedback: Vec<Box<RawValue>>,
 }
 
 impl VisitView {
@@ -64,6 +72,7 @@ impl VisitView {
             context: json::read(&row.context)?,
             treatment: row.treatment.clone(),
             outcome: row.outcome.map_or(Value::Null, |outcome| schema.show_outcome(outcome)),
+            feedback: Vec::new(),
             recommendation: row.answer.as_deref().map(json::read).transpose()?,
         })
     }

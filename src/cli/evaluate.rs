@@ -7,7 +7,8 @@ use anyhow::Context;
 use super::local::{print, read_model, read_text, with_bar, write_file};
 use super::train::Table;
 use crate::evaluation::off_policy::{FixedPolicy, Settings};
-use crate::jobs::evaluate::{Choosing, EvaluateRequest};
+use crate::jobs::Choosing;
+use crate::jobs::evaluate::EvaluateRequest;
 use crate::json;
 
 #[derive(clap::Args)]

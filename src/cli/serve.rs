@@ -37,6 +37,9 @@ pub struct Serve {
     /// Origins whose web pages may call the API, separated by commas.
     #[arg(long, env = "REGIMEN_CORS_ORIGINS", value_delimiter = ',')]
     cors_origins: Vec<String>,
+    /// Where browsers reach this server, for the links in CDS Hooks cards. Default: http:// and the request's Host.
+    #[arg(long, env = "REGIMEN_PUBLIC_URL")]
+    public_url: Option<String>,
     /// Give an empty database the demonstration programs, even though tokens are set.
     #[arg(long, env = "REGIMEN_DEMO", value_parser = clap::builder::FalseyValueParser::new())]
     demo: bool,
@@ -88,7 +91,7 @@ impl Serve {
         let listener =
             socket.listen(limits::CONNECTIONS as u32).with_context(|| format!("cannot listen on {address}"))?;
         let (stop, jobs) = (stop_on_signal()?, Jobs::new(care.clone()));
-        tracing::info!(address = %listener.local_addr()?, tokens = access.has_tokens(), "listening; the API is described at /docs");
+        tracing::info!(address = %listener.local_addr()?, tokens = access.has_tokens(), "listening; the console is at / and the API is described at /docs");
         let (worker, router) =
             (tokio::spawn(jobs.clone().work_until(stop.clone())), http::router(care.clone(), jobs, access));
         tokio::spawn(http::serve(listener, router, stop)).await?;
@@ -121,6 +124,7 @@ impl Serve {
             .map(|origin| origin.trim())
             .filter(|origin| !origin.is_empty())
             .try_for_each(|origin| access.allow_origin(origin))?;
+        self.public_url.iter().filter(|url| !url.is_empty()).try_for_each(|url| access.set_public_url(url))?;
         Ok(access)
     }
 }

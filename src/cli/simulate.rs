@@ -71,7 +71,10 @@ impl Sample {
                 cells.extend(schema.feature_names().map(|name| context.remove(name)));
                 cells.push(visit.treatment.map(|treatment| schema.treatments[treatment].as_str().into()));
                 cells.extend([visit.outcome, cohort.propensity(row)].map(|number| number.map(Value::from)));
-                table.write_record(cells.into_iter().map(text))?;
+                table.write_record(cells.into_iter().map(text)).map_err(|error| match error.into_kind() {
+                    csv::ErrorKind::Io(error) => error,
+                    other => std::io::Error::other(format!("{other:?}")),
+                })?;
             }
         }
         Ok(table.flush()?)

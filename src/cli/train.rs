@@ -6,6 +6,7 @@ use anyhow::ensure;
 
 use super::local::{draft_of, print, read_file, read_model, with_bar, write_file};
 use crate::care::Dataset;
+use crate::evaluation::report;
 use crate::jobs::train::{self, Simulated};
 use crate::policies::Training;
 use crate::records::Cohort;
@@ -41,7 +42,7 @@ pub struct Table {
 impl Table {
     /// Says on standard error how the table was read.
     pub fn read(&self, file: &Path) -> anyhow::Result<Cohort> {
-        let reading = table::read(&read_file(file, limits::TABLE_BYTES)?, &self.meaning, &self.format)?;
+        let reading = table::read(read_file(file, limits::TABLE_BYTES)?, &self.meaning, &self.format)?;
         let Dataset { patients, visits, treatments, warnings, .. } = Dataset::of(String::new(), &reading);
         eprintln!("read {patients} patients, {visits} visits and {} treatments", treatments.len());
         warnings.into_iter().filter_map(|warning| warning.detail).for_each(|detail| eprintln!("warning: {detail}"));
@@ -64,10 +65,14 @@ impl Train {
             None => self.simulated.cohort(self.training.seed)?,
         };
         let teacher = self.teacher.as_deref().map(read_model).transpose()?;
-        let (model, result) =
+        let (model, mut result) =
             with_bar("training", |progress| train::run(&cohort, &self.training, teacher.as_ref(), progress))?;
+        let page = self.output.with_extension("card.html");
         write_file(&self.output, model.checkpoint)?;
-        eprintln!("wrote {}", self.output.display());
+        write_file(&page, report::model_card(&model.id, &json::read(&model.description)?)?)?;
+        result.report = page.display().to_string();
+        result.card.summary.iter().for_each(|sentence| eprintln!("{sentence}"));
+        eprintln!("wrote {} and {}", self.output.display(), result.report);
         print(&json::write(&result))
     }
 }

@@ -1,6 +1,8 @@
 //! Judging policies: on simulators, and in reports.
 
+pub mod comparison;
 mod contender;
+pub mod drift;
 pub mod off_policy;
 pub mod papers;
 pub mod report;

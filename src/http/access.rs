@@ -4,16 +4,21 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderValue, Uri, header};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
+use utoipa::ToSchema;
 
 use crate::error::{Error, Kind, Result, require};
 
+/// The name of every caller of a server without tokens.
+const LOCAL: &str = "local";
 const FORWARDING_HEADERS: [&str; 6] =
     ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Role {
     Api,
     Admin,
@@ -22,14 +27,34 @@ pub enum Role {
 impl Role {
     /// The role that a path needs once tokens are set. A new route needs a token unless it is listed here.
     pub fn needed_for(path: &str) -> Option<Self> {
-        let is_under = |prefix| path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
         match path {
-            "/healthz" | "/readyz" | "/openapi.yaml" => None,
-            _ if is_under("/docs") => None,
-            _ if is_under("/admin") => Some(Self::Admin),
+            "/healthz" | "/readyz" | "/openapi.yaml" | "/caller" => None,
+            // The console's files are its sign-in page. All that it shows comes through the API.
+            _ if path == "/" || is_under("/console", path) || is_under("/docs", path) => None,
+            _ if is_under("/admin", path) => Some(Self::Admin),
             _ => Some(Self::Api),
         }
     }
+}
+
+pub(super) fn is_under(prefix: &str, path: &str) -> bool {
+    path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Caller {
+    /// Whether this server uses tokens.
+    tokens: bool,
+    /// Null without a valid token.
+    #[schema(required, value_type = Option<String>)]
+    name: Option<Arc<str>>,
+    #[schema(required, inline)]
+    role: Option<Role>,
 }
 
 struct Token {
@@ -44,6 +69,8 @@ pub struct Access {
     tokens: Vec<Token>,
     /// Web pages on these origins may call the API.
     pub(super) origins: Vec<HeaderValue>,
+    /// Where browsers reach this server, for links to the console.
+    pub(super) public_url: Option<String>,
 }
 
 impl Access {
@@ -80,6 +107,13 @@ impl Access {
         Ok(())
     }
 
+    pub fn set_public_url(&mut self, url: &str) -> Result<()> {
+        let is_sound = url.parse::<Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https")));
+        require!(is_sound, "invalid_setting", "{url:?} is not a URL such as https://regimen.example");
+        self.public_url = Some(url.trim_end_matches('/').to_owned());
+        Ok(())
+    }
+
     pub fn has_tokens(&self) -> bool {
         !self.tokens.is_empty()
     }
@@ -87,28 +121,33 @@ impl Access {
     /// The caller's name, if they may go on.
     pub(super) fn admit(&self, path: &str, headers: &HeaderMap) -> Result<Arc<str>> {
         if !self.has_tokens() {
-            return self.admit_from_this_machine(headers).map(|()| "local".into());
+            return self.admit_from_this_machine(headers).map(|()| LOCAL.into());
         }
         let Some(needed) = Role::needed_for(path) else { return Ok("anonymous".into()) };
         let unauthenticated = || {
             Error::new(Kind::Unauthenticated, "unauthenticated", "send a valid token as `Authorization: Bearer SECRET`")
         };
-        let token = self.bearer(headers).ok_or_else(unauthenticated)?;
+        let token = self.token(headers).ok_or_else(unauthenticated)?;
         if token.role < needed {
             return Err(Error::new(Kind::Forbidden, "forbidden", "this route needs an admin's token"));
         }
         Ok(token.name.clone())
     }
 
-    fn bearer(&self, headers: &HeaderMap) -> Option<&Token> {
-        let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-        let digest = Sha256::digest(secret.trim());
+    pub(super) fn caller(&self, headers: &HeaderMap) -> Caller {
+        if !self.has_tokens() {
+            return Caller { tokens: false, name: Some(LOCAL.into()), role: Some(Role::Admin) };
+        }
+        let (name, role) = self.token(headers).map(|token| (token.name.clone(), token.role)).unzip();
+        Caller { tokens: true, name, role }
+    }
+
+    fn token(&self, headers: &HeaderMap) -> Option<&Token> {
+        let digest = Sha256::digest(bearer(headers)?);
         // Every token is compared, whichever matches.
-        let matching = self
-            .tokens
+        self.tokens
             .iter()
-            .fold(None, |found, token| if token.digest.ct_eq(&digest[..]).into() { Some(token) } else { found });
-        matching.filter(|_| scheme.eq_ignore_ascii_case("bearer"))
+            .fold(None, |found, token| if token.digest.ct_eq(&digest[..]).into() { Some(token) } else { found })
     }
 
     /// A loopback socket can still be reached by a proxy, by a web page, or by a name rebound to 127.0.0.1.

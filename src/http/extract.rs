@@ -9,7 +9,7 @@ use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout_at};
-use unicode_normalization::UnicodeNormalization;
+
 use utoipa::IntoParams;
 
 use super::App;
@@ -198,13 +198,13 @@ impl<S: Send + Sync> FromRequestParts<S> for care::Request {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let Names([program, name]) = Names::from_request_parts(parts, state).await?;
-        // "p1 " would be a second chart for p1, without that patient's allergies.
-        require!(name.trim() == name, "invalid_name", "patient begins or ends with a space");
-        // An accented letter has two spellings in Unicode.
-        let name = name.nfc().collect();
         let lists = parts.headers.get_all(header::IF_MATCH).iter().map(|list| list.to_str().unwrap_or_default());
         let tags: Vec<String> = lists.flat_map(|list| list.split(',')).map(|tag| tag.trim().to_owned()).collect();
         let if_match = (!tags.is_empty()).then_some(tags);
-        Ok(Self { actor: Actor::from_request_parts(parts, state).await?, key: PatientKey { program, name }, if_match })
+        Ok(Self {
+            actor: Actor::from_request_parts(parts, state).await?,
+            key: PatientKey::new(&program, &name)?,
+            if_match,
+        })
     }
 }

@@ -9,6 +9,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::App;
+use super::access::{bearer, is_under};
 use crate::error::{Error, Kind, Result};
 use crate::ids::new_id;
 use crate::limits;
@@ -40,8 +41,6 @@ pub async fn around_every_request(State(app): State<App>, request: Request, next
 }
 
 async fn admit(app: &App, mut request: Request, next: Next, id: &Arc<str>) -> Result<Response> {
-    let name = app.access.admit(request.uri().path(), request.headers())?;
-    request.extensions_mut().insert(Actor { name, request: Some(id.clone()) });
     let full = |_| {
         Error::new(
             Kind::Busy,
@@ -51,7 +50,19 @@ async fn admit(app: &App, mut request: Request, next: Next, id: &Arc<str>) -> Re
     };
     let is_watching = matches!(request.uri().path(), "/healthz" | "/metrics");
     let _place = if is_watching { None } else { Some(app.requests.try_acquire().map_err(full)?) };
+    let name = caller(app, request.uri().path(), request.headers()).await?;
+    request.extensions_mut().insert(Actor { name, request: Some(id.clone()) });
     Ok(next.run(request).await)
+}
+
+/// On the CDS Hooks routes a JWT stands in for a token. It never opens a server without tokens to other machines.
+async fn caller(app: &App, path: &str, headers: &HeaderMap) -> Result<Arc<str>> {
+    let admitted = app.access.admit(path, headers);
+    let may_sign_in = is_under("/cds-services", path) && (app.access.has_tokens() || admitted.is_ok());
+    match bearer(headers).filter(|_| may_sign_in) {
+        Some(token) => app.cds.sign_in(token, path).await?.map_or(admitted, Ok),
+        None => admitted,
+    }
 }
 
 /// The caller's own id, if it looks like one.

@@ -1,6 +1,7 @@
 //! The HTTP interface: routes, access and problem documents. No SQL, no maths.
 
 mod access;
+mod console;
 mod extract;
 mod metrics;
 mod middleware;
@@ -23,6 +24,7 @@ pub use openapi::openapi_yaml;
 pub use server::serve;
 
 use crate::care::Care;
+use crate::cds::Cds;
 use crate::error::Error;
 use crate::jobs::Jobs;
 use crate::limits;
@@ -30,6 +32,7 @@ use crate::limits;
 /// What every handler can reach.
 pub struct Service {
     care: Care,
+    cds: Cds,
     jobs: Jobs,
     access: Access,
     metrics: metrics::Metrics,
@@ -43,9 +46,18 @@ pub fn router(care: Care, jobs: Jobs, access: Access) -> Router {
     let cors = (!access.origins.is_empty()).then(|| cors(access.origins.clone()));
     let (requests, body_room) =
         (Semaphore::new(limits::REQUESTS_IN_FLIGHT), Semaphore::new(limits::BODY_BYTES_IN_FLIGHT).into());
-    let app = Arc::new(Service { care, jobs, access, metrics: metrics::Metrics::start(), requests, body_room });
+    let app = Arc::new(Service {
+        cds: Cds::new(care.clone()),
+        care,
+        jobs,
+        access,
+        metrics: metrics::Metrics::start(),
+        requests,
+        body_room,
+    });
     let router = Router::from(routes::table())
         .merge(openapi::docs())
+        .merge(console::routes())
         .fallback(problem::no_such_route)
         .method_not_allowed_fallback(problem::no_such_method)
         .layer(CatchPanicLayer::custom(|_| {

@@ -54,3 +54,10 @@ pub fn listing<T>(items: Vec<T>, page: &Page, key: impl Fn(&T) -> String) -> Jso
     let next = items.last().filter(|_| items.len() as i64 == page.limit).map(key);
     Json(Listing { items, next })
 }
+
+/// A list that is always short.
+impl<T> FromIterator<T> for Listing<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self { items: items.into_iter().collect(), next: None }
+    }
+}

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Choosing;
 use super::simulate::REPORT_FILE;
 use crate::care::{Care, Serving};
 use crate::error::{Error, Result, require};
 use crate::evaluation::off_policy::{Evaluation, FixedPolicy, Settings, Target, evaluate};
 use crate::evaluation::report;
-use crate::policies::{DEFAULT_MIN_SUPPORT, Model, Selection};
+use crate::policies::Model;
 use crate::progress::Progress;
 use crate::records::{Cohort, Schema};
 
@@ -27,21 +28,6 @@ pub struct EvaluateRequest {
     pub serving: Choosing,
     #[serde(flatten)]
     pub settings: Settings,
-}
-
-/// How the model would be served.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema, clap::Args)]
-pub struct Choosing {
-    /// As for a program.
-    #[arg(long, value_enum, default_value_t)]
-    #[serde(default)]
-    pub selection: Selection,
-    /// As for a program.
-    #[arg(long)]
-    pub draws: Option<u32>,
-    /// As for a program.
-    #[arg(long)]
-    pub min_support: Option<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -78,9 +64,7 @@ impl EvaluateRequest {
         let Some(model) = model else {
             return Target::fixed(self.policy.as_ref().expect("there is one or the other"), schema);
         };
-        let (Choosing { selection, draws, .. }, min_support) =
-            (self.serving, self.serving.min_support.unwrap_or(DEFAULT_MIN_SUPPORT));
-        Serving { draws, min_support, ..Serving::default() }.check(&model.description)?;
+        let Serving { selection, draws, min_support, .. } = self.serving.checked(model)?;
         Ok(Target { selection, draws, ..Target::model(model, min_support, schema)? })
     }
 

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use utoipa::ToSchema;
 
+use super::compare::{CompareRequest, CompareResult};
 use super::evaluate::{EvaluateRequest, EvaluateResult};
 use super::simulate::{SimulateRequest, SimulateResult};
 use super::train::{TrainRequest, TrainResult};
@@ -14,7 +15,7 @@ use crate::care::Care;
 use crate::error::{Error, Result, quoted};
 use crate::ids::new_id;
 use crate::json;
-use crate::progress::Progress;
+use crate::progress::{Losses, Progress};
 use crate::store::{Actor, JobOutput, JobRow, JobStatus, Page};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -23,6 +24,7 @@ pub enum Work {
     Train(TrainRequest),
     Simulate(SimulateRequest),
     Evaluate(EvaluateRequest),
+    Compare(CompareRequest),
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -31,6 +33,7 @@ pub enum JobResult {
     Train(Box<TrainResult>),
     Simulate(SimulateResult),
     Evaluate(Box<EvaluateResult>),
+    Compare(Box<CompareResult>),
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -51,6 +54,9 @@ pub struct Job {
     pub attempts: i64,
     #[serde(flatten)]
     pub work: Work,
+    /// A training job's loss curve so far. Left out of lists.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub losses: Vec<Losses>,
     /// Left out of lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<JobResult>)]
@@ -66,6 +72,7 @@ impl TryFrom<JobRow> for Job {
         let outcome_if = |status| row.outcome.as_deref().filter(|_| row.status == status);
         Ok(Self {
             work: json::read(&row.request)?,
+            losses: json::read(&row.losses)?,
             result: outcome_if(JobStatus::Succeeded).map(json::read).transpose()?,
             error: outcome_if(JobStatus::Failed).map(json::read).transpose()?,
             id: row.id,
@@ -85,6 +92,7 @@ impl Work {
         match self {
             Self::Train(request) => request.check(care).await,
             Self::Evaluate(request) => request.check(care).await,
+            Self::Compare(request) => request.models(care).await.map(drop),
             Self::Simulate(request) => request.check(care.models.named(request.model.as_deref()).await?.as_deref()),
         }
     }
@@ -100,6 +108,15 @@ impl Work {
                         result: json::write(&JobResult::Train(result.into())),
                         model: Some(model),
                         files: Vec::new(),
+                    })
+                })
+            }
+            Self::Compare(request) => {
+                let compare = request.prepare(care).await?;
+                Box::new(|progress| {
+                    Ok(JobOutput {
+                        result: json::write(&JobResult::Compare(compare(progress)?.into())),
+                        ..JobOutput::default()
                     })
                 })
             }
@@ -150,6 +167,7 @@ impl Jobs {
             progress: 0.0,
             attempts: 0,
             work,
+            losses: Vec::new(),
             result: None,
             error: None,
         })

@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Choosing;
 use crate::care::Serving;
 use crate::error::{Result, require};
 use crate::evaluation::{Baseline, Contender, PolicyResult, Simulation, report};
 use crate::limits;
-use crate::policies::{DEFAULT_MIN_SUPPORT, Model, Selection};
+use crate::policies::Model;
 use crate::progress::Progress;
 use crate::simulators::{self, Flaws, Simulator};
 
@@ -32,16 +33,9 @@ pub struct SimulateRequest {
     #[arg(long, default_value_t)]
     #[serde(default)]
     pub seed: u64,
-    /// As for a program.
-    #[arg(long, value_enum, default_value_t)]
-    #[serde(default)]
-    pub selection: Selection,
-    /// As for a program.
-    #[arg(long)]
-    pub draws: Option<u32>,
-    /// As for a program.
-    #[arg(long)]
-    pub min_support: Option<usize>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub serving: Choosing,
     #[command(flatten)]
     #[serde(default)]
     pub flaws: Flaws,
@@ -103,9 +97,8 @@ impl SimulateRequest {
     }
 
     fn contender(&self, name: &str, model: &Model, simulator: &dyn Simulator) -> Result<Contender> {
-        let min_support = self.min_support.unwrap_or(DEFAULT_MIN_SUPPORT);
-        Serving { draws: self.draws, min_support, ..Serving::default() }.check(&model.description)?;
-        Ok(Contender::model(name, model, min_support, &simulator.schema())?.choosing(self.selection, self.draws))
+        let Serving { selection, draws, min_support, .. } = self.serving.checked(model)?;
+        Ok(Contender::model(name, model, min_support, &simulator.schema())?.choosing(selection, draws))
     }
 
     /// Refuses at once what would only fail later.

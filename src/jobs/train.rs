@@ -54,6 +54,8 @@ pub struct Simulated {
 pub struct TrainResult {
     pub model: String,
     pub synthetic: bool,
+    /// Where the model card's page is.
+    pub report: String,
     #[serde(flatten)]
     pub card: Card,
 }
@@ -89,7 +91,9 @@ impl Simulated {
         self.check()?;
         let simulator = simulators::by_name(self.simulator.as_deref().unwrap_or_default())?;
         let (patients, visits) = self.size(&*simulator);
-        logged_cohort(&*simulator, self.flaws, patients, visits, seed)
+        let mut cohort = logged_cohort(&*simulator, self.flaws, patients, visits, seed)?;
+        cohort.simulator.clone_from(&self.simulator);
+        Ok(cohort)
     }
 }
 
@@ -135,6 +139,8 @@ pub fn run(
     progress: &Progress,
 ) -> Result<(NewModel, TrainResult)> {
     let (model, description) = new_model(Model::train(cohort, training, teacher, progress)?)?;
-    let result = TrainResult { model: model.id.clone(), synthetic: description.synthetic, card: description.card };
+    let report = format!("/admin/models/{}/card", model.id);
+    let result =
+        TrainResult { model: model.id.clone(), report, synthetic: description.synthetic, card: description.card };
     Ok((model, result))
 }

@@ -66,13 +66,21 @@ impl Jobs {
             return self.care.store.hand_back_job(lease).await;
         };
         tracing::info!(job = lease.id, error = output.as_ref().err().map(|error| error.code), "job finished");
+        if !progress.losses().is_empty() {
+            // The end of the curve.
+            self.renew(lease, &progress).await?;
+        }
         let stored = |error: Error| json::write(&JobError { code: error.code.to_owned(), detail: error.detail });
         self.care.store.finish_job(lease, output.map_err(stored)).await
     }
 
+    async fn renew(&self, lease: &Lease, progress: &Progress) -> Result<bool> {
+        self.care.store.renew_lease(lease, progress.done(), json::write(&progress.losses()), LEASE_TERM).await
+    }
+
     async fn renew_while_held(&self, lease: &Lease, progress: &Progress) {
         // While the database is away the work goes on. If another replica takes over meanwhile, the next renewal tells.
-        while !matches!(self.care.store.renew_lease(lease, progress.done(), LEASE_TERM).await, Ok(false)) {
+        while !matches!(self.renew(lease, progress).await, Ok(false)) {
             sleep(RENEW_EVERY).await;
         }
     }

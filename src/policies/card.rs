@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::{Assignment, Band};
 use crate::maths::Moments;
+use crate::progress::Losses;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Card {
@@ -13,6 +15,14 @@ pub struct Card {
     pub support: Vec<usize>,
     /// Equal for two models only if they were trained on the same visits.
     pub data_hash: String,
+    /// What the card says, in plain words.
+    #[serde(default)]
+    pub summary: Vec<String>,
+    /// Whether the treatments clearly differ on average. Left out by a method that estimates no effects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub treatments_differ: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assignment: Option<Assignment>,
     #[serde(flatten)]
     pub findings: Findings,
 }
@@ -25,6 +35,9 @@ pub struct Findings {
     /// A ridge or logistic regression on the features, the last outcome and the treatment, judged on the same patients.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<HeldOut>,
+    /// Held-out outcomes beside their predictions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calibration: Vec<Band>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub effects: Vec<Effect>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -87,12 +100,6 @@ pub struct Subtype {
     pub share: f64,
     /// Each treatment's effect in this subtype, against the mix of treatments given in training.
     pub responses: Vec<f64>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Losses {
-    pub training: f64,
-    pub validation: f64,
 }
 
 /// How well a planner's models foretell the changing features of held-out patients' next visits.

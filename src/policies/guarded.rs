@@ -55,6 +55,10 @@ impl<P: Policy> Policy for Guarded<P> {
         Ok(decision)
     }
 
+    fn worths(&self, (state, _): &Self::State, context: &[f64]) -> Result<Option<Vec<f64>>> {
+        self.policy.worths(state, context)
+    }
+
     fn forecast(
         &self,
         (state, _): &Self::State,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::records::{FeatureKind, OutcomeKind, Schema, Summary, Visit};
+use crate::records::{FeatureKind, Schema, Summary, Visit};
 
 /// Turns a context into a row of inputs, each centred on the training mean:
 /// a leading 1, each feature, a flag for each feature that was often missing, the gap, and a last yes or no.
@@ -39,6 +39,17 @@ impl Inputs {
             + usize::from(schema.log_gap.is_some())
             + usize::from(schema.outcome.is_yes_no());
         Self { schema: schema.clone(), width }
+    }
+
+    /// What each input stands for.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = vec![String::new()];
+        for feature in &self.schema.features {
+            names.extend(vec![feature.name.clone(); feature.width() + usize::from(feature.missing >= OFTEN_MISSING)]);
+        }
+        names.extend(self.schema.log_gap.map(|_| "the time since the last visit".to_owned()));
+        names.extend(self.is_yes_no().then(|| "the last outcome".to_owned()));
+        names
     }
 
     pub fn treatments(&self) -> usize {
@@ -112,27 +123,25 @@ impl Inputs {
         memory.reward = visit.outcome.map(|outcome| self.reward(outcome));
     }
 
-    fn outcome_scale(&self) -> Summary {
-        match self.schema.outcome.kind {
-            OutcomeKind::Number(summary) => summary,
-            OutcomeKind::YesNo { .. } => Summary { mean: 0.5, sd: 0.5, ..Summary::default() },
-        }
-    }
-
     /// An outcome in standard deviations, turned so that more is better. Yes and no become ±1.
     pub fn reward(&self, outcome: f64) -> f64 {
-        (self.schema.outcome.goal.sign() * self.outcome_scale().standardise(outcome)).clamp(-1e3, 1e3)
+        (self.schema.outcome.goal.sign() * self.schema.outcome.scale().standardise(outcome)).clamp(-1e3, 1e3)
     }
 
     /// The inverse of `reward`.
     pub fn outcome(&self, reward: f64) -> f64 {
-        let Summary { mean, sd, .. } = self.outcome_scale();
+        let Summary { mean, sd, .. } = self.schema.outcome.scale();
         let outcome = mean + self.schema.outcome.goal.sign() * sd * reward;
         if self.is_yes_no() { outcome.clamp(0.0, 1.0) } else { outcome }
     }
 
+    /// Rewards in the outcome's units, with more still better.
+    pub fn worths(&self, rewards: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        rewards.into_iter().map(|reward| reward * self.outcome_unit()).collect()
+    }
+
     /// The outcome's units in one unit of reward.
     pub fn outcome_unit(&self) -> f64 {
-        self.outcome_scale().sd
+        self.schema.outcome.scale().sd
     }
 }

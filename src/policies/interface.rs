@@ -77,6 +77,13 @@ impl Decision {
         Self { probabilities: question.only(question.best(merits.iter().copied())), merits, ..Self::default() }
     }
 
+    /// The allowed treatments, best first.
+    pub fn ranking(&self, allowed: &[bool]) -> Vec<usize> {
+        let mut ranking: Vec<usize> = (0..allowed.len()).filter(|&treatment| allowed[treatment]).collect();
+        ranking.sort_by(|&a, &b| self.merits[b].total_cmp(&self.merits[a]));
+        ranking
+    }
+
     /// Fails unless every number is finite.
     pub fn check(&self) -> Result<()> {
         let optional =
@@ -116,6 +123,17 @@ pub trait Policy: Send + Sync {
         Ok(pick(&self.decide(state, question)?.probabilities, uniform))
     }
 
+    /// What each treatment is worth at a visit, in the outcome's units and turned so that more is better. It is
+    /// quicker than `decide`, and serves to tell what an outcome taught.
+    fn worths(&self, _state: &Self::State, _context: &[f64]) -> Result<Option<Vec<f64>>> {
+        Ok(None)
+    }
+
+    /// Whether outcomes before the latest still count.
+    fn remembers_outcomes(&self) -> bool {
+        true
+    }
+
     /// Equally likely futures under a plan of one or more treatments. The default is the one future in which every
     /// outcome is the expected one, and none for a policy that expects nothing.
     fn forecast(&self, state: &Self::State, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
@@ -146,6 +164,7 @@ pub struct Plan<'a> {
 
 /// A [`Policy`] whose type is chosen at run time.
 pub trait AnyPolicy: Send + Sync {
+    fn remembers(&self) -> bool;
     fn new_belief(&self) -> Box<dyn Belief + '_>;
 
     /// `None` where the bytes are not from [`Belief::save`] under this policy.
@@ -155,6 +174,8 @@ pub trait AnyPolicy: Send + Sync {
 /// One patient's state, together with the policy that reads it.
 pub trait Belief: Send {
     fn observe(&mut self, visit: Visit) -> Result<()>;
+    /// Observes a visit, and returns how far its outcome moved each treatment's worth.
+    fn learn(&mut self, visit: Visit) -> Result<Option<Vec<f64>>>;
     fn decide(&self, question: &Question) -> Result<Decision>;
     fn choose(&self, question: &Question, uniform: f64) -> Result<usize>;
     fn forecast(&self, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>>;
@@ -162,6 +183,10 @@ pub trait Belief: Send {
 }
 
 impl<P: Policy> AnyPolicy for P {
+    fn remembers(&self) -> bool {
+        self.remembers_outcomes()
+    }
+
     fn new_belief(&self) -> Box<dyn Belief + '_> {
         Box::new((self, self.start()))
     }
@@ -174,6 +199,14 @@ impl<P: Policy> AnyPolicy for P {
 impl<P: Policy> Belief for (&P, P::State) {
     fn observe(&mut self, visit: Visit) -> Result<()> {
         self.0.observe(&mut self.1, visit)
+    }
+
+    fn learn(&mut self, visit: Visit) -> Result<Option<Vec<f64>>> {
+        let (policy, mut unaware) = (self.0, self.1.clone());
+        self.observe(visit)?;
+        policy.observe(&mut unaware, Visit { outcome: None, ..visit })?;
+        let both = policy.worths(&self.1, visit.context)?.zip(policy.worths(&unaware, visit.context)?);
+        Ok(both.map(|(with, without)| with.iter().zip(without).map(|(with, without)| with - without).collect()))
     }
 
     fn decide(&self, question: &Question) -> Result<Decision> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
+
 use utoipa::ToSchema;
 
 use super::checkpoint::{self, damaged};
@@ -25,6 +25,9 @@ pub struct Description {
     /// The program whose stored histories it was trained on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub program: Option<String>,
+    /// The simulator whose patients it was trained on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simulator: Option<String>,
     pub training: Training,
     pub schema: Schema,
     pub card: Card,
@@ -71,13 +74,14 @@ impl Model {
             let (structure, arrays, findings) = mixture::train(&Examples::new(cohort)?, training.seed, progress)?;
             (Structure::Mixture(structure), arrays, findings)
         };
-        let (patients, visits) = (cohort.patient_count(), cohort.visit_count());
+
         let description = Description {
             synthetic: cohort.synthetic || teacher.is_some_and(|teacher| teacher.description.synthetic),
             program: cohort.program.clone(),
+            simulator: cohort.simulator.clone(),
             training: training.clone(),
             schema: cohort.schema.clone(),
-            card: Card { patients, visits, support: cohort.support(), data_hash: cohort.hash(), findings },
+            card: super::verdict::card(cohort, findings)?,
         };
         progress.reach(1.0)?;
         checkpoint::write(&Header { description, switches: Switches::made_in(cohort), structure }, &arrays)
@@ -104,7 +108,7 @@ impl Model {
     }
 
     pub fn id_of(checkpoint: &[u8]) -> String {
-        crate::ids::hex(&Sha256::digest(checkpoint)[..12])
+        crate::ids::digest(checkpoint)[..24].to_owned()
     }
 
     /// The checkpoint of a thesis model, with the same weights decoded another way.

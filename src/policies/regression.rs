@@ -3,41 +3,10 @@
 use faer::linalg::solvers::Solve;
 use faer::{ColMut, Mat, Side};
 
-use super::HeldOut;
 use super::examples::Examples;
+use super::scores::Scorer;
 use crate::error::{Error, Result};
 use crate::maths::{Moments, logistic, normal_density};
-
-/// Collects held-out predictions into scores in the outcome's own units.
-#[derive(Default)]
-pub struct Scorer {
-    losses: Moments,
-    squares: Moments,
-}
-
-impl Scorer {
-    /// A reward, the reward predicted, and the likelihood that the prediction gave it.
-    pub fn add(&mut self, reward: f64, predicted: f64, likelihood: f64) {
-        self.losses.add(-likelihood.max(1e-100).ln());
-        self.squares.add((reward - predicted).powi(2));
-    }
-
-    pub fn merge(&mut self, other: &Self) {
-        self.losses.merge(other.losses);
-        self.squares.merge(other.squares);
-    }
-
-    pub fn scores(&self, examples: &Examples, patients: usize) -> HeldOut {
-        let unit = examples.inputs.outcome_unit();
-        let log_loss = self.losses.mean + if examples.inputs.is_yes_no() { 0.0 } else { unit.ln() };
-        HeldOut {
-            patients,
-            log_loss: Some(log_loss),
-            rmse: Some(unit * self.squares.mean.sqrt()),
-            ..HeldOut::default()
-        }
-    }
-}
 
 /// Each visit with an outcome as (index, value) terms in rising order, with its reward.
 fn rows(examples: &Examples, patients: &[usize], mut each: impl FnMut(&[(usize, f64)], f64)) {

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::{FeatureKind, OutcomeKind, Schema, Summary};
 use crate::error::{Error, Result};
@@ -30,6 +29,8 @@ pub struct Cohort {
     pub synthetic: bool,
     /// The program whose stored histories these are.
     pub program: Option<String>,
+    /// The simulator that made them up, where it has a name.
+    pub simulator: Option<String>,
     columns: Columns,
 }
 
@@ -52,7 +53,14 @@ fn known(value: f64) -> Option<f64> {
 
 impl Cohort {
     pub fn new(schema: Schema, synthetic: bool) -> Self {
-        Self { schema, synthetic, program: None, columns: Columns::default() }
+        Self { schema, synthetic, program: None, simulator: None, columns: Columns::default() }
+    }
+
+    pub fn reserve(&mut self, visits: usize) {
+        let Columns { contexts, days, treatments, outcomes, propensities, .. } = &mut self.columns;
+        contexts.reserve(visits * self.schema.features.len());
+        treatments.reserve(visits);
+        [days, outcomes, propensities].into_iter().for_each(|column| column.reserve(visits));
     }
 
     /// Adds a visit to the current patient, with the chance that its treatment had of being given.
@@ -157,7 +165,8 @@ impl Cohort {
 
     /// The visits in their stored form. The schema is kept apart from them.
     pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_stdvec(&self.columns).expect("numbers always serialise")
+        postcard::to_io(&self.columns, Vec::with_capacity(8 * self.columns.contexts.len() + 32 * self.visit_count()))
+            .expect("numbers always serialise")
     }
 
     pub fn from_bytes(schema: Schema, bytes: &[u8]) -> Result<Self> {
@@ -165,12 +174,13 @@ impl Cohort {
             schema,
             synthetic: false,
             program: None,
+            simulator: None,
             columns: postcard::from_bytes(bytes).map_err(Error::internal)?,
         })
     }
 
     /// Tells whether two cohorts hold the same visits.
     pub fn hash(&self) -> String {
-        crate::ids::hex(&Sha256::digest(self.to_bytes())[..16])
+        crate::ids::digest(self.to_bytes())
     }
 }

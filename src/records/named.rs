@@ -70,7 +70,7 @@ impl Feature {
         }
     }
 
-    fn check(&self, value: &Value, confirmed: &[String]) -> Result<()> {
+    pub fn check(&self, value: &Value, confirmed: &[String]) -> Result<()> {
         let field = || format!("context.{}", self.name);
         match (&self.kind, value) {
             (_, Value::Null) => Ok(()),
@@ -118,12 +118,14 @@ fn check_number(
 impl Schema {
     /// Refuses an unknown feature, a wrong type, and a far value that is not `confirmed`.
     pub fn check_context(&self, context: &Context, confirmed: &[String]) -> Result<()> {
-        context.iter().try_for_each(|(name, value)| {
-            let feature = self.features.iter().find(|feature| feature.name == *name).ok_or_else(|| {
-                let known = listed(self.feature_names());
-                Error::invalid("unknown_feature", format!("context has no feature {}; it has {known}", quoted(name)))
-            })?;
-            feature.check(value, confirmed)
+        context.iter().try_for_each(|(name, value)| self.feature("context", name)?.check(value, confirmed))
+    }
+
+    /// The feature that `field` names.
+    pub fn feature(&self, field: &str, name: &str) -> Result<&Feature> {
+        self.features.iter().find(|feature| feature.name == name).ok_or_else(|| {
+            let known = listed(self.feature_names());
+            Error::invalid("unknown_feature", format!("{field} has no feature {}; it has {known}", quoted(name)))
         })
     }
 

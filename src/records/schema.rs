@@ -67,6 +67,14 @@ impl Outcome {
         matches!(self.kind, OutcomeKind::YesNo { .. })
     }
 
+    /// Its mean and standard deviation, as models scale it. Yes and no become ±1.
+    pub fn scale(&self) -> Summary {
+        match self.kind {
+            OutcomeKind::Number(summary) => summary,
+            OutcomeKind::YesNo { .. } => Summary { mean: 0.5, sd: 0.5, ..Summary::default() },
+        }
+    }
+
     /// Whether values recorded for one outcome mean the same for the other.
     pub fn means_the_same_as(&self, other: &Self) -> bool {
         let same_kind = match (&self.kind, &other.kind) {
@@ -133,6 +141,14 @@ impl Feature {
 impl Schema {
     pub fn feature_names(&self) -> impl Iterator<Item = &str> {
         self.features.iter().map(|feature| feature.name.as_str())
+    }
+
+    /// Whether a visit in one schema's terms is in the other's too.
+    pub fn has_the_names_of(&self, other: &Self) -> bool {
+        let widths = |schema: &Self| schema.features.iter().map(Feature::width).collect::<Vec<_>>();
+        self.treatments == other.treatments
+            && self.feature_names().eq(other.feature_names())
+            && widths(self) == widths(other)
     }
 
     /// Puts an outcome into the features that repeat it.

@@ -1,10 +1,14 @@
 //! Where a numeric column's values lay in training.
 
+use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::limits;
-use crate::maths::{Moments, quantile};
+use crate::maths::{Moments, quantile, random};
+
+/// Quantiles come from at most this many values.
+const RANKED: usize = 100_000;
 
 /// The range is rounded outwards and the median to three digits, so that none is one patient's own measurement.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -26,15 +30,18 @@ impl Default for Summary {
 impl Summary {
     /// Summarises the values that are not NaN.
     pub fn of(values: impl Iterator<Item = f64>) -> Self {
-        let mut values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
-        if values.is_empty() {
-            return Self::default();
-        }
-        let in_order = values.clone();
-        let [min, low, median, high, max] = [0.0, 0.02, 0.5, 0.98, 1.0].map(|share| quantile(&mut values, share));
+        let values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
+        let Some(&first) = values.first() else { return Self::default() };
+        let (min, max) = values.iter().fold((first, first), |(min, max), &value| (value.min(min), value.max(max)));
+        // By chance and not by turns, which could fall in with patients' numbers of visits.
+        let mut ranked: Vec<f64> = match values.len() {
+            ..=RANKED => values.clone(),
+            _ => values.choose_iter(&mut random(0, 0)).into_iter().flatten().take(RANKED).copied().collect(),
+        };
+        let [low, median, high] = [0.02, 0.5, 0.98].map(|share| quantile(&mut ranked, share));
         // One wild value must not set the scale for all the others.
         let reach = if high > low { 2.0 * (high - low) } else { f64::INFINITY };
-        let moments: Moments = in_order.iter().map(|value| value.clamp(low - reach, high + reach)).collect();
+        let moments: Moments = values.iter().map(|value| value.clamp(low - reach, high + reach)).collect();
         let span = if max > min { max - min } else { max.abs() };
         Self {
             min: round_within(span, min, f64::floor),
@@ -78,7 +85,7 @@ fn round_within(span: f64, value: f64, round: fn(f64) -> f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::maths::{normal, random};
+    use crate::maths::normal;
 
     #[test]
     fn a_slipped_digit_is_far_and_a_long_tail_is_not() {

@@ -9,6 +9,7 @@ mod interface;
 mod linear;
 mod perfect;
 mod toy;
+mod yes_no;
 
 pub use case::{Case, Flaws, logged_cohort};
 pub use interface::{Patient, Simulator, Size};
@@ -23,6 +24,7 @@ const SIMULATORS: &[(&str, Make)] = &[
     ("alzheimer", || linear::simulator(Alzheimer::TWO_SUBTYPES)),
     ("alzheimer_six", || linear::simulator(Alzheimer::SIX_SUBTYPES)),
     ("alzheimer_own", || linear::simulator(Alzheimer::OWN_RESPONSES)),
+    ("alzheimer_yes_no", || yes_no::simulator(Alzheimer::SIX_SUBTYPES, "impaired", 20.0)),
     ("hypertension", || linear::simulator(hypertension::Hypertension)),
     ("hiv", || Box::new(hiv::Resistance::new())),
     ("adams", || Box::new(adams::Adams)),

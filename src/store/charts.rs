@@ -4,11 +4,13 @@ use std::collections::HashSet;
 
 use futures_util::future::{BoxFuture, FutureExt};
 use sqlx::FromRow;
+use unicode_normalization::UnicodeNormalization;
 
 use super::database::{Database, Session};
 use super::statement::{row, with_rows};
 use super::{AuditEntry, ProgramRow, Store, audit};
-use crate::error::Result;
+use crate::error::{Result, require};
+use crate::records::check_name;
 
 /// Keeps a statement's parameters well under either database's limit.
 const VISITS_A_STATEMENT: usize = 64;
@@ -17,6 +19,16 @@ const VISITS_A_STATEMENT: usize = 64;
 pub struct PatientKey {
     pub program: String,
     pub name: String,
+}
+
+impl PatientKey {
+    pub fn new(program: &str, name: &str) -> Result<Self> {
+        check_name("patient", name)?;
+        // "p1 " would be a second chart for p1, without that patient's allergies.
+        require!(name.trim() == name, "invalid_name", "patient begins or ends with a space");
+        // An accented letter has two spellings in Unicode.
+        Ok(Self { program: program.to_owned(), name: name.nfc().collect() })
+    }
 }
 
 #[derive(Debug, Clone, Default, FromRow)]

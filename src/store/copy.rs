@@ -12,7 +12,7 @@ const T: Value = Value::Text(None);
 const B: Value = Value::Bytes(None);
 
 /// Every table with the types of its columns, each after the tables that it refers to.
-const TABLES: [(&str, &[Value]); 9] = [
+const TABLES: [(&str, &[Value]); 13] = [
     ("settings", &[T, T]),
     ("models", &[T, T, T, B]),
     ("programs", &[T, T, T]),
@@ -20,8 +20,12 @@ const TABLES: [(&str, &[Value]); 9] = [
     ("visits", &[T, I, I, I, T, T, T, R, I, T, T]),
     ("audit", &[I, T, T, T, T, T, T, I, T]),
     ("datasets", &[T, T, T, B]),
-    ("jobs", &[T, T, T, T, R, I, I, I, T]),
+    ("jobs", &[T, T, T, T, R, I, I, I, T, T]),
     ("job_files", &[T, T, T]),
+    ("documents", &[T, T, T]),
+    ("spent_tokens", &[T, I]),
+    ("cards", &[T, T, I]),
+    ("feedback", &[T, T, T]),
 ];
 
 impl Store {

@@ -46,6 +46,8 @@ pub struct JobRow {
     pub attempt: i64,
     /// JSON: the result, or the error.
     pub outcome: Option<String>,
+    /// JSON.
+    pub losses: String,
 }
 
 #[derive(Debug, Clone, FromRow)]
@@ -79,7 +81,7 @@ impl Store {
     pub async fn add_job(&self, id: &str, request: String, entry: &AuditEntry) -> Result<()> {
         let mut session = self.database.write().await?;
         let insert = sql("
-            INSERT INTO jobs SELECT $1, $2, $3, 'queued', 0, 0, 0, 0, NULL
+            INSERT INTO jobs SELECT $1, $2, $3, 'queued', 0, 0, 0, 0, NULL, '[]'
             WHERE (SELECT count(*) FROM jobs WHERE status IN ('queued', 'running')) < $4");
         if insert.bind(id).bind(now().to_string()).bind(request).bind(limits::QUEUED_JOBS).run(&mut session).await? == 0
         {
@@ -106,7 +108,7 @@ impl Store {
     /// Without their results, which may be large.
     pub async fn jobs(&self, page: &Page) -> Result<Vec<JobRow>> {
         let select = sql("
-            SELECT id, created_at, request, status, progress, attempt, CASE WHEN status = 'failed' THEN outcome END AS outcome
+            SELECT id, created_at, request, status, progress, attempt, '[]' AS losses, CASE WHEN status = 'failed' THEN outcome END AS outcome
             FROM jobs WHERE id > $1 ORDER BY id LIMIT $2");
         select
             .bind(page.after.as_deref().unwrap_or_default())
@@ -152,14 +154,16 @@ impl Store {
     }
 
     /// Returns false once the job is cancelled or has another owner.
-    pub async fn renew_lease(&self, lease: &Lease, progress: f64, term: Duration) -> Result<bool> {
+    pub async fn renew_lease(&self, lease: &Lease, progress: f64, losses: String, term: Duration) -> Result<bool> {
         let mut session = self.database.write().await?;
-        let update = joined(&["UPDATE jobs SET progress = $3, lease_until = $4 +", self.milliseconds_now(), HELD]);
+        let update =
+            joined(&["UPDATE jobs SET progress = $3, losses = $5, lease_until = $4 +", self.milliseconds_now(), HELD]);
         let held = update
             .bind(&lease.id)
             .bind(lease.attempt)
             .bind(progress)
             .bind(term.as_millis() as i64)
+            .bind(losses)
             .run(&mut session)
             .await?;
         session.commit().await.map(|()| held == 1)

@@ -2,16 +2,19 @@
 
 mod audit;
 mod batches;
+mod cards;
 mod charts;
 mod copy;
 mod database;
 mod datasets;
+mod documents;
 mod jobs;
 mod models;
 mod patients;
 mod programs;
 mod scrub;
 mod statement;
+mod tokens;
 
 use std::sync::Arc;
 
@@ -19,8 +22,10 @@ pub use audit::{Actor, AuditEntry, AuditQuery, AuditRow};
 pub use charts::{Chart, ChartChange, PatientKey, PatientRow, VisitRow};
 pub use database::Location;
 pub use datasets::DatasetRow;
+pub use documents::Document;
 pub use jobs::{JobOutput, JobRow, JobStatus, Lease};
 pub use models::{ModelRow, NewModel};
+pub use patients::OwnedVisit;
 pub use programs::ProgramRow;
 
 use crate::error::Result;

@@ -4,15 +4,16 @@ use std::ops::RangeInclusive;
 
 use sqlx::FromRow;
 
-use super::statement::sql;
+use super::statement::{joined, row, sql, with_rows};
 use super::{AuditEntry, Page, PatientKey, Store, VisitRow, audit, scrub};
 use crate::error::Result;
 
 #[derive(FromRow)]
-struct OwnedVisit {
-    owner: String,
+pub struct OwnedVisit {
+    /// Tells patients apart.
+    pub owner: String,
     #[sqlx(flatten)]
-    visit: VisitRow,
+    pub visit: VisitRow,
 }
 
 impl Store {
@@ -49,17 +50,50 @@ impl Store {
     }
 
     /// Names, each with the number of the patient's last visit.
-    pub async fn patients(&self, program: &str, page: &Page) -> Result<Vec<(String, i64)>> {
-        let select =
-            sql("SELECT name, last_visit FROM patients WHERE program = $1 AND name > $2 ORDER BY name LIMIT $3");
-        let after = page.after.as_deref().unwrap_or_default();
-        select.bind(program).bind(after).bind(page.limit).all(&mut self.database.read().await?).await
+    pub async fn patients(&self, program: &str, prefix: &str, page: &Page) -> Result<Vec<(String, i64)>> {
+        let (after, past_prefix) = (page.after.as_deref().unwrap_or_default(), format!("{prefix}{}", char::MAX));
+        let (from, start) = if after < prefix { ("name >= $2", prefix) } else { ("name > $2", after) };
+        let select = joined(&[
+            "SELECT name, last_visit FROM patients WHERE program = $1 AND",
+            from,
+            "AND name < $3 ORDER BY name LIMIT $4",
+        ]);
+        select.bind(program).bind(start).bind(past_prefix).bind(page.limit).all(&mut self.database.read().await?).await
     }
 
-    /// Hands each of a program's histories to `each`, in the order of the patients' names.
-    pub async fn each_history(&self, program: &str, mut each: impl FnMut(&[VisitRow]) -> Result<()>) -> Result<()> {
+    /// Hands the visits of a program's latest recommendations to `each`, some at a time, with their answers.
+    pub async fn latest_recommended(
+        &self,
+        program: &str,
+        most: i64,
+        mut each: impl FnMut(Vec<OwnedVisit>) -> Result<()>,
+    ) -> Result<()> {
+        const VISITS: &str = ")
+            SELECT v.patient AS owner, v.visit, v.version AS written_in, v.at, v.context, v.treatment, v.outcome,
+                v.asked_in, CAST(NULL AS TEXT) AS question, a.answer
+            FROM asked
+            CROSS JOIN visits v
+            JOIN visits a ON a.patient = v.patient AND a.visit = v.visit AND a.version = v.asked_in
+            WHERE v.patient = asked.patient AND v.visit = asked.visit AND v.voided = 0
+                AND v.version = (SELECT max(version) FROM visits w WHERE w.patient = v.patient AND w.visit = v.visit)";
+        let latest = sql(
+            "SELECT patient, visit FROM audit WHERE program = $1 AND action = 'recommend' ORDER BY id DESC LIMIT $2",
+        );
+        let mut session = self.database.read().await?.patient();
+        let mut asked: Vec<(String, i64)> = latest.bind(program).bind(most).all(&mut session).await?;
+        asked.sort_unstable();
+        asked.dedup();
+        for some in asked.chunks(250) {
+            let rows: Vec<_> = some.iter().map(|(patient, visit)| row![patient, *visit]).collect();
+            each(with_rows(&session, &["WITH asked (patient, visit) AS ("], rows, VISITS).all(&mut session).await?)?;
+        }
+        Ok(())
+    }
+
+    /// Hands each of a program's histories to `each`, in the order of the patients' names, while it returns true.
+    pub async fn each_history(&self, program: &str, mut each: impl FnMut(&[VisitRow]) -> Result<bool>) -> Result<()> {
         let mut page = Page { after: None, limit: 500 };
-        while let Some((last, _)) = self.patients(program, &page).await?.pop() {
+        while let Some((last, _)) = self.patients(program, "", &page).await?.pop() {
             let select = sql("
                 SELECT p.name AS owner, v.visit, v.version AS written_in, v.at, v.context, v.treatment, v.outcome,
                     v.asked_in, CAST(NULL AS TEXT) AS question, CAST(NULL AS TEXT) AS answer
@@ -72,8 +106,8 @@ impl Store {
             let (mut rows, mut history) = (rows.into_iter().peekable(), Vec::new());
             while let Some(OwnedVisit { owner, visit }) = rows.next() {
                 history.push(visit);
-                if rows.peek().is_none_or(|next| next.owner != owner) {
-                    each(&std::mem::take(&mut history))?;
+                if rows.peek().is_none_or(|next| next.owner != owner) && !each(&std::mem::take(&mut history))? {
+                    return Ok(());
                 }
             }
             page.after = Some(last);
@@ -90,6 +124,7 @@ impl Store {
             delete.bind(&key.program).bind(&key.name).bind(version).bind(pseudonym).run(&mut session).await? == 1;
         if erased {
             sql("DELETE FROM visits WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
+            sql("DELETE FROM cards WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
             sql("UPDATE audit SET detail = NULL WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
             audit::insert(&mut session, &[entry]).await?;
             scrub::mark_as_due(&mut session).await?;

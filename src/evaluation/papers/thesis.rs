@@ -91,13 +91,14 @@ impl Experiments<'_> {
     fn train(&self, name: &str, world: World, training: Training, teacher: Option<&Entrant>) -> Result<Entrant> {
         let checkpoint =
             self.shelf.get_or_make(&format!("{}-{}-{name}.safetensors", world.0, world.1), &|progress| {
-                let cohort = logged_cohort(
+                let mut cohort = logged_cohort(
                     &*simulators::by_name(world.0)?,
                     world.flaws(),
                     self.scale.logged_patients,
                     6,
                     TRAINING_SEED,
                 )?;
+                cohort.simulator = Some(world.0.to_owned());
                 let teacher = teacher.map(|teacher| Model::load(&teacher.checkpoint)).transpose()?;
                 Model::train(&cohort, &training, teacher.as_ref(), progress)
             })?;
@@ -194,7 +195,7 @@ impl Experiments<'_> {
             ));
             curves[1].push(Series::counted(
                 &entrant.name,
-                findings.losses.iter().map(|losses| Estimate::new(losses.validation, 0.0)),
+                findings.losses.iter().filter_map(|losses| Some(Estimate::new(losses.validation?, 0.0))),
             ));
             rows.push(
                 [regret_row(&result), vec![number(findings.held_out.reconstruction_loss.unwrap_or_default())]].concat(),

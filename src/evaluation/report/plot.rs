@@ -86,6 +86,9 @@ impl Plot<'_> {
         mark: impl Fn(&mut Chart, &Series, RGBColor) -> Result<(), DrawingAreaErrorKind<std::io::Error>>,
     ) -> Result<Markup> {
         let (mut svg, points) = (String::new(), series.iter().flat_map(|series| &series.points));
+        if !points.clone().flat_map(|&(x, y)| [x, y.value, y.low, y.high]).all(|value| value.abs() < 1e100) {
+            return Ok(html! { p { (self.caption) " cannot be drawn: its values are too large." } });
+        }
         let (x, y) = (
             span(points.clone().map(|point| point.0), x_margin),
             span(points.flat_map(|(_, y)| [y.low, y.high]), 0.03),

@@ -9,7 +9,7 @@ use crate::http::App;
 use crate::http::extract::{Names, Query, names_of, read_bytes};
 use crate::http::paging::{Listing, Paging, listing};
 use crate::limits;
-use crate::records::table::{Format, Meaning};
+use crate::records::table::{Format, Meaning, Preview};
 use crate::store::{Actor, Page};
 
 /// Upload a table of past visits
@@ -28,6 +28,18 @@ pub async fn upload_dataset(
     let file = read_bytes(&app, request, limits::TABLE_BYTES).await?;
     let query = query.allowing(&[names_of::<Meaning>(), names_of::<Format>()])?;
     Ok((StatusCode::CREATED, Json(app.care.add_dataset(&actor, file.value, &query.parse()?, &query.parse()?).await?)))
+}
+
+/// Look at a table's columns
+///
+/// Stores nothing.
+#[utoipa::path(
+    post, path = "/admin/datasets/preview", tag = "admin", params(Format),
+    request_body(content = File, content_type = "application/octet-stream"), responses((status = OK, body = Preview)),
+)]
+pub async fn preview_table(State(app): State<App>, query: Query, request: Request) -> Result<Json<Preview>> {
+    let file = read_bytes(&app, request, limits::TABLE_BYTES).await?;
+    app.care.preview(&file.value, &query.allowing(&[names_of::<Format>()])?.parse()?).await.map(Json)
 }
 
 /// List the datasets

@@ -9,10 +9,11 @@ use crate::evaluation::off_policy::Settings;
 use crate::http::App;
 use crate::http::extract::{JsonText, Names};
 use crate::http::paging::{Listing, Paging, listing};
-use crate::jobs::evaluate::{Choosing, EvaluateRequest};
+use crate::jobs::compare::CompareRequest;
+use crate::jobs::evaluate::EvaluateRequest;
 use crate::jobs::simulate::SimulateRequest;
 use crate::jobs::train::{Simulated, TrainRequest};
-use crate::jobs::{Job, Work};
+use crate::jobs::{Choosing, Job, Work};
 use crate::policies::Training;
 use crate::store::{Actor, Page};
 
@@ -34,6 +35,7 @@ pub async fn train(State(app): State<App>, actor: Actor, body: JsonText) -> Resu
 /// Let a model and baselines treat simulated patients
 #[utoipa::path(post, path = "/admin/simulate", tag = "admin", request_body = SimulateRequest, responses((status = ACCEPTED, body = Job)))]
 pub async fn simulate(State(app): State<App>, actor: Actor, body: JsonText) -> Result<Response> {
+    body.parse::<Choosing>()?;
     submit(&app, &actor, Work::Simulate(body.parse()?)).await
 }
 
@@ -42,6 +44,12 @@ pub async fn simulate(State(app): State<App>, actor: Actor, body: JsonText) -> R
 pub async fn evaluate(State(app): State<App>, actor: Actor, body: JsonText) -> Result<Response> {
     body.parse::<Settings>().and(body.parse::<Choosing>())?;
     submit(&app, &actor, Work::Evaluate(body.parse()?)).await
+}
+
+/// Compare a candidate with a program's active model, on its stored histories
+#[utoipa::path(post, path = "/admin/compare", tag = "admin", request_body = CompareRequest, responses((status = ACCEPTED, body = Job)))]
+pub async fn compare(State(app): State<App>, actor: Actor, body: JsonText) -> Result<Response> {
+    submit(&app, &actor, Work::Compare(body.parse()?)).await
 }
 
 /// List the jobs, oldest first

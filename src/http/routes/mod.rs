@@ -1,6 +1,8 @@
 //! The route table.
 
 mod audit;
+mod caller;
+mod cds;
 mod datasets;
 mod health;
 mod jobs;
@@ -8,6 +10,7 @@ mod models;
 mod patients;
 mod programs;
 mod recommendations;
+mod simulators;
 mod visits;
 
 use axum::http::header;
@@ -25,9 +28,11 @@ pub fn table() -> OpenApiRouter<App> {
         .routes(routes!(health::check_health))
         .routes(routes!(health::check_readiness))
         .routes(routes!(health::get_metrics))
+        .routes(routes!(caller::get_caller))
         .routes(routes!(programs::list_programs))
         .routes(routes!(programs::get_program))
         .routes(routes!(programs::activate_model))
+        .routes(routes!(programs::monitor_program))
         .routes(routes!(recommendations::recommend))
         .routes(routes!(recommendations::recommend_from_history))
         .routes(routes!(recommendations::replay_recommendation))
@@ -38,17 +43,28 @@ pub fn table() -> OpenApiRouter<App> {
         .routes(routes!(visits::enter_history))
         .routes(routes!(visits::patch_visit, visits::void_visit))
         .routes(routes!(datasets::upload_dataset, datasets::list_datasets))
+        .routes(routes!(datasets::preview_table))
         .routes(routes!(datasets::get_dataset, datasets::delete_dataset))
         .routes(routes!(jobs::train))
         .routes(routes!(jobs::simulate))
         .routes(routes!(jobs::evaluate))
+        .routes(routes!(jobs::compare))
         .routes(routes!(jobs::list_jobs))
         .routes(routes!(jobs::get_job, jobs::cancel_job))
         .routes(routes!(jobs::get_job_file))
         .routes(routes!(models::upload_model, models::list_models))
         .routes(routes!(models::get_model))
         .routes(routes!(models::download_checkpoint))
+        .routes(routes!(models::get_model_card))
+        .routes(routes!(simulators::list_simulators))
+        .routes(routes!(simulators::walk_through))
         .routes(routes!(audit::list_audit))
+        .routes(routes!(cds::discover_services))
+        .routes(routes!(cds::call_service))
+        .routes(routes!(cds::send_feedback))
+        .routes(routes!(cds::get_mapping, cds::set_mapping, cds::delete_mapping))
+        .routes(routes!(cds::list_clients))
+        .routes(routes!(cds::set_client, cds::delete_client))
 }
 
 /// Describes what [`crate::care::Request`] is read from.

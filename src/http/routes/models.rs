@@ -3,9 +3,10 @@ use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::File;
+use super::{File, report_page};
 use crate::care::ModelView;
 use crate::error::Result;
+use crate::evaluation::report;
 use crate::http::App;
 use crate::http::extract::{Names, read_bytes};
 use crate::http::paging::{Listing, Paging, listing};
@@ -36,6 +37,15 @@ pub async fn list_models(State(app): State<App>, page: Page) -> Result<Json<List
 #[utoipa::path(get, path = "/admin/models/{id}", tag = "admin", params(("id" = String, Path)), responses((status = OK, body = ModelView)))]
 pub async fn get_model(State(app): State<App>, Names([id]): Names<1>) -> Result<Json<ModelView>> {
     app.care.models.view(&id).await.map(Json)
+}
+
+/// Show a model's card as a page
+#[utoipa::path(
+    get, path = "/admin/models/{id}/card", tag = "admin", params(("id" = String, Path)),
+    responses((status = OK, body = String, content_type = "text/html")),
+)]
+pub async fn get_model_card(State(app): State<App>, Names([id]): Names<1>) -> Result<Response> {
+    report::model_card(&id, &app.care.models.view(&id).await?.description).map(report_page)
 }
 
 /// Download a checkpoint

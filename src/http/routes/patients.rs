@@ -1,27 +1,38 @@
 use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use super::{IfMatch, PatientPath, tagged};
 use crate::care::{Erasure, Exclusions, Patient, PatientListing, Request};
 use crate::error::Result;
 use crate::http::App;
-use crate::http::extract::{JsonText, Names};
+use crate::http::extract::{JsonText, Names, Query, names_of};
 use crate::http::paging::{Listing, Paging, listing};
-use crate::store::{Actor, Page};
+use crate::store::Actor;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Search {
+    /// Only the patients whose identifier begins so.
+    starts_with: Option<String>,
+}
 
 /// List a program's patients
 #[utoipa::path(
     get, path = "/v1/programs/{program}/patients", tag = "care",
-    params(("program" = String, Path, example = "alzheimer"), Paging), responses((status = OK, body = Listing<PatientListing>)),
+    params(("program" = String, Path, example = "alzheimer"), Search, Paging), responses((status = OK, body = Listing<PatientListing>)),
 )]
 pub async fn list_patients(
     State(app): State<App>,
     actor: Actor,
     Names([program]): Names<1>,
-    page: Page,
+    query: Query,
 ) -> Result<Json<Listing<PatientListing>>> {
-    Ok(listing(app.care.patients(&actor, &program, &page).await?, &page, |listed| listed.patient.clone()))
+    let query = query.allowing(&[names_of::<Search>(), names_of::<Paging>()])?;
+    let (prefix, page) = (query.parse::<Search>()?.starts_with.unwrap_or_default(), query.parse::<Paging>()?.page()?);
+    Ok(listing(app.care.patients(&actor, &program, &prefix, &page).await?, &page, |listed| listed.patient.clone()))
 }
 
 /// Read a patient's visits

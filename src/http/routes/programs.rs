@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::extract::State;
 
-use crate::care::{Activation, Program};
+use crate::care::{Activation, Monitoring, Program};
 use crate::error::Result;
 use crate::http::App;
 use crate::http::extract::{JsonText, Names};
@@ -37,4 +37,17 @@ pub async fn activate_model(
     body: JsonText,
 ) -> Result<Json<Program>> {
     app.care.activate(&actor, &program, body.parse()?).await.map(Json)
+}
+
+/// Watch a live program
+#[utoipa::path(
+    get, path = "/admin/programs/{program}/monitoring", tag = "admin", params(("program" = String, Path, example = "alzheimer")),
+    responses((status = OK, body = Monitoring)),
+)]
+pub async fn monitor_program(
+    State(app): State<App>,
+    actor: Actor,
+    Names([program]): Names<1>,
+) -> Result<Json<Monitoring>> {
+    app.care.monitor(&actor, &program).await.map(Json)
 }

@@ -183,6 +183,19 @@ impl Policy for Kds {
         }
     }
 
+    fn worths(&self, state: &Node, context: &[f64]) -> Result<Option<Vec<f64>>> {
+        let (node, pomdp) = (self.tracker.arrived(state, context), &self.tracker.pomdp);
+        Ok(Some(match &self.memory {
+            Some((memory, _)) => self.inputs.worths(memory.value.values(&self.tracker.appraise(&memory.value, &node)?)),
+            None => self.inputs.worths((0..pomdp.treatments()).map(|treatment| pomdp.reward(&node.belief, treatment))),
+        }))
+    }
+
+    /// The summary of a history holds only its latest outcome.
+    fn remembers_outcomes(&self) -> bool {
+        false
+    }
+
     fn forecast(&self, state: &Node, context: &[f64], _: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
         let (start, summariser) = (self.tracker.arrived(state, context), &self.tracker.summariser);
         let first = self.predict(&start, plan.treatments[0])?;

@@ -10,10 +10,10 @@ use rand::seq::IndexedRandom;
 use super::history::Summariser;
 use super::records::Records;
 use crate::error::Result;
-use crate::maths::Random;
+use crate::maths::{Moments, Random};
 use crate::policies::Arrays;
 use crate::policies::neural::{Adam, Dense, Layers, matrix, values};
-use crate::progress::Progress;
+use crate::progress::{Losses, Progress};
 
 pub const EMBEDDING: usize = 32;
 const HIDDEN: [usize; 2] = [128, 96];
@@ -104,6 +104,7 @@ pub fn train(
         progress.reach(stage as f64 / stages as f64)?;
         let target = Value::new(&mut Layers::Saved(&adam.snapshot()?), summariser, discount)?;
         adam.rate = RATE * (2.0 * (1.0 - stage as f32 / stages as f32)).min(1.0);
+        let mut squares = Moments::default();
         for _ in 0..steps_a_stage {
             let batch: Vec<usize> = (0..BATCH).map(|_| *visits.choose(random).expect("there are visits")).collect();
             let mut summaries = records.summaries(batch.iter().copied());
@@ -128,14 +129,15 @@ pub fn train(
                     [records.rewards[visit], records.next(visit).map(|_| best_next)].into_iter().enumerate()
                 {
                     let predicted: f32 = ingredients.iter().map(|ingredient| output[2 * ingredient + half]).sum();
-                    ingredients.iter().for_each(|ingredient| {
-                        slopes[2 * ingredient + half] += aim.map_or(0.0, |aim| predicted - aim as f32)
-                    });
+                    let error = aim.map_or(0.0, |aim| predicted - aim as f32);
+                    ingredients.iter().for_each(|ingredient| slopes[2 * ingredient + half] += error);
+                    squares.add(f64::from(error * error));
                 }
             }
             // This sum has the derivative of half the squared errors.
             adam.minimise(&(output * matrix(slopes, parts)?)?.sum_all()?)?;
         }
+        progress.note(Losses { training: squares.mean, validation: None });
     }
     adam.snapshot()
 }

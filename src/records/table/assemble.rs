@@ -2,15 +2,17 @@
 
 use rayon::prelude::*;
 
+use super::cells::read_cells;
 use super::column::Column;
-use super::file::read_cells;
+use super::file::with_text;
+use super::header::Header;
 use super::labels::Labels;
 use super::meaning::split_list;
 use super::values::Reader;
 use super::{Format, Meaning, OutcomeAt, fold};
 use crate::error::{Error, Result, quoted, require};
 use crate::limits;
-use crate::records::{Cohort, Feature, OutcomeKind, Schema, Visit, Warning};
+use crate::records::{Cohort, Feature, OutcomeKind, Schema, Visit, Warning, check_name};
 
 #[derive(Debug)]
 pub struct Reading {
@@ -28,7 +30,7 @@ struct Roles {
     features: Vec<Column>,
 }
 
-pub fn read(bytes: &[u8], meaning: &Meaning, format: &Format) -> Result<Reading> {
+pub fn read(bytes: impl AsRef<[u8]>, meaning: &Meaning, format: &Format) -> Result<Reading> {
     let (roles, reader) = Roles::read(bytes, meaning, format)?;
     let (order, values) = rayon::join(
         || Order::of(&roles, &reader),
@@ -40,8 +42,17 @@ pub fn read(bytes: &[u8], meaning: &Meaning, format: &Format) -> Result<Reading>
     let (order, ((outcome, outcomes), features)) = (order?, values?);
     let (mut features, mut contexts): (Vec<Feature>, Vec<Vec<f64>>) = features.into_iter().unzip();
     let treatments = roles.treatment.iter().map(Labels::read).reduce(Labels::joined).expect("one is required");
+    let is_name: Vec<bool> = treatments.values.iter().map(|name| check_name("", name).is_ok()).collect();
     let propensities = roles.propensity.as_ref().map(|column| reader.propensities(column)).transpose()?;
 
+    if let Some(row) = treatments.rows.iter().position(|given| given.is_some_and(|given| !is_name[given as usize])) {
+        let complaint = "is too long for a treatment's name, or holds a control character";
+        return Err(roles.treatment[0].fault("invalid_name", &reader.lines, row, complaint));
+    }
+    let column = quoted(&roles.treatment[0].name);
+    require!(!treatments.values.is_empty(), "too_few_treatments", "column {column} names no treatment");
+    let of_cells = bounds(&roles);
+    drop(roles);
     let measured_before = meaning.outcome_at == Some(OutcomeAt::NextVisit);
     if measured_before {
         features.push(match &outcome.kind {
@@ -54,6 +65,7 @@ pub fn read(bytes: &[u8], meaning: &Meaning, format: &Format) -> Result<Reading>
     schema.check()?;
 
     let (mut cohort, mut context) = (Cohort::new(schema, false), Vec::new());
+    cohort.reserve(order.rows.len());
     for history in order.rows.chunk_by(|&a, &b| order.patients[a] == order.patients[b]) {
         let (visits, line, most) = (history.len(), reader.lines[history[0]], limits::HISTORY_VISITS);
         require!(
@@ -75,18 +87,19 @@ pub fn read(bytes: &[u8], meaning: &Meaning, format: &Format) -> Result<Reading>
         }
         cohort.end_patient();
     }
+    drop(contexts);
     let cohort = cohort.summarised();
     require!(
         cohort.support().iter().any(|&visits| visits > 0),
         "no_outcomes",
         "no visit has both a treatment and an outcome"
     );
-    let warnings = warnings(&cohort, &roles);
+    let warnings = [gaps(&cohort), of_cells].concat();
     Ok(Reading { cohort, warnings })
 }
 
 impl Roles {
-    fn read<'a>(bytes: &[u8], meaning: &'a Meaning, format: &'a Format) -> Result<(Self, Reader<'a>)> {
+    fn read<'a>(bytes: impl AsRef<[u8]>, meaning: &'a Meaning, format: &'a Format) -> Result<(Self, Reader<'a>)> {
         let (treatment, (outcome, _)) = (meaning.treatment_names()?, meaning.outcome_and_goal()?);
         let mut features = meaning.feature_names()?;
         if meaning.outcome_at == Some(OutcomeAt::NextVisit) {
@@ -117,7 +130,13 @@ impl Roles {
         }
         let keys = meaning.patient.iter().chain(&meaning.time).chain(treatment).chain(&meaning.propensity);
         let names: Vec<&str> = keys.map(String::as_str).chain([outcome]).chain(features.iter().copied()).collect();
-        let cells = read_cells(bytes, &names, format)?;
+        let cells = with_text(bytes.as_ref(), format, |text| {
+            let header = Header::naming(&names, text)?;
+            let places: Vec<_> = names.iter().map(|&name| Ok((name, header.place(name)?))).collect::<Result<_>>()?;
+            read_cells(text, &header, &places)
+        })?;
+        // Each form of a large table is let go once the next is made.
+        drop(bytes);
         let reader = Reader::new(meaning, format, &cells);
         let mut columns = cells.columns.into_iter();
         let mut roles = Self {
@@ -199,28 +218,36 @@ impl Order {
     }
 }
 
-fn warnings(cohort: &Cohort, roles: &Roles) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    let mut count = |code: &str, count: usize, what: &str| {
-        warnings.extend((count > 0).then(|| Warning::new(code, format!("{count} {what}"))));
-    };
-    count(
-        "missing_outcomes",
-        cohort.visits().filter(|visit| visit.outcome.is_none()).count(),
-        "visits have no outcome",
-    );
-    let untreated = cohort.visits().filter(|visit| visit.treatment.is_none()).count();
-    count("missing_treatments", untreated, "visits name no treatment, and count as `other`");
-    for column in roles.features.iter().chain([&roles.outcome]) {
+fn counted(code: &str, count: usize, what: &str) -> Option<Warning> {
+    (count > 0).then(|| Warning::new(code, format!("{count} {what}")))
+}
+
+fn gaps(cohort: &Cohort) -> Vec<Warning> {
+    let visits_with = |gap: fn(&Visit) -> bool| cohort.visits().filter(gap).count();
+    let of_visits = [
+        counted("missing_outcomes", visits_with(|visit| visit.outcome.is_none()), "visits have no outcome"),
+        counted(
+            "missing_treatments",
+            visits_with(|visit| visit.treatment.is_none()),
+            "visits name no treatment, and count as `other`",
+        ),
+    ];
+    let empty = cohort.schema.features.iter().filter(|feature| feature.missing == 1.0);
+    let of_features =
+        empty.map(|feature| Warning::new("empty_feature", format!("{} has no values", quoted(&feature.name))));
+    of_visits.into_iter().flatten().chain(of_features).collect()
+}
+
+fn bounds(roles: &Roles) -> Vec<Warning> {
+    let of_column = |column: &Column| {
         let bounds = column.cells().flatten().filter(|cell| cell.starts_with(['<', '>', '≤', '≥'])).count();
-        count(
+        counted(
             "bounded_values",
             bounds,
             &format!("cells of {} give a bound; numbers are read as that bound", quoted(&column.name)),
-        );
-    }
-    for feature in cohort.schema.features.iter().filter(|feature| feature.missing == 1.0) {
-        warnings.push(Warning::new("empty_feature", format!("{} has no values", quoted(&feature.name))));
-    }
-    warnings
+        )
+    };
+    // In UTF-8 both ≤ and ≥ begin with E2 89.
+    let may_hold_one = |column: &&Column| column.holds_either(*b"<>") || column.holds_either([0xE2, 0x89]);
+    roles.features.iter().chain([&roles.outcome]).filter(may_hold_one).filter_map(of_column).collect()
 }

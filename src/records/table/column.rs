@@ -8,22 +8,57 @@ const MISSING: &[&str] = &[
     "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", ".", "-", "--", "–", "—", "?", "missing", "#null!",
 ];
 
+/// About how many of a column's cells decide its type.
+const SAMPLE: usize = 1_000;
+
+/// The cells of some neighbouring rows, end to end.
+#[derive(Clone, Default)]
+pub struct Stretch {
+    text: String,
+    ends: Vec<u32>,
+}
+
+impl Stretch {
+    pub fn push(&mut self, cell: &str) {
+        self.text.push_str(cell.trim());
+        self.ends.push(self.text.len() as u32);
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.text.shrink_to_fit();
+        self.ends.shrink_to_fit();
+    }
+
+    fn text(&self, row: usize) -> &str {
+        &self.text[row.checked_sub(1).map_or(0, |before| self.ends[before]) as usize..self.ends[row] as usize]
+    }
+}
+
 pub struct Column {
     /// As the user named it.
     pub name: String,
-    text: String,
-    ends: Vec<u32>,
+    stretches: Vec<Stretch>,
     missing_codes: Vec<String>,
 }
 
 impl Column {
     pub fn new(name: &str) -> Self {
-        Self { name: name.trim().to_owned(), text: String::new(), ends: Vec::new(), missing_codes: Vec::new() }
+        Self { name: name.trim().to_owned(), stretches: Vec::new(), missing_codes: Vec::new() }
     }
 
-    pub fn push(&mut self, cell: &str) {
-        self.text.push_str(cell.trim());
-        self.ends.push(self.text.len() as u32);
+    #[cfg(test)]
+    pub fn of(name: &str, cells: &[&str]) -> Self {
+        let mut stretch = Stretch::default();
+        cells.iter().for_each(|cell| stretch.push(cell));
+        Self { stretches: vec![stretch], ..Self::new(name) }
+    }
+
+    pub fn append(&mut self, stretch: Stretch) {
+        self.stretches.push(stretch);
+    }
+
+    pub fn height(&self) -> usize {
+        self.stretches.iter().map(|stretch| stretch.ends.len()).sum()
     }
 
     pub fn is_named(&self, name: &str) -> bool {
@@ -38,14 +73,31 @@ impl Column {
         self.missing_codes.iter().any(|code| code.parse() == Ok(number))
     }
 
-    /// The text of a row's cell, whatever it holds.
-    pub fn text(&self, row: usize) -> &str {
-        &self.text[row.checked_sub(1).map_or(0, |before| self.ends[before]) as usize..self.ends[row] as usize]
+    /// The text of every so many cells, whatever they hold.
+    fn texts(&self, step: usize) -> impl Iterator<Item = &str> + Clone {
+        self.stretches
+            .iter()
+            .flat_map(move |stretch| (0..stretch.ends.len()).step_by(step).map(|row| stretch.text(row)))
     }
 
     /// Each cell, or `None` where it is missing.
     pub fn cells(&self) -> impl Iterator<Item = Option<&str>> + Clone {
-        (0..self.ends.len()).map(|row| Some(self.text(row)).filter(|cell| !self.is_missing(cell)))
+        self.texts(1).map(|cell| Some(cell).filter(|cell| !self.is_missing(cell)))
+    }
+
+    /// Whether most cells pass. The few that do not are then faults to report, and never turn numbers into categories.
+    pub fn is_mostly(&self, test: impl Fn(&str) -> bool) -> bool {
+        let present = |step| self.texts(step).filter(|cell| !self.is_missing(cell));
+        let mut sample: Vec<&str> = present(self.height() / SAMPLE + 1).collect();
+        if sample.len() < SAMPLE / 20 {
+            sample = present(1).take(SAMPLE).collect();
+        }
+        2 * sample.iter().filter(|cell| test(cell)).count() >= sample.len()
+    }
+
+    /// Whether any cell holds either byte. This is far quicker than asking each cell.
+    pub fn holds_either(&self, [a, b]: [u8; 2]) -> bool {
+        self.stretches.iter().any(|stretch| memchr::memchr2(a, b, stretch.text.as_bytes()).is_some())
     }
 
     fn is_missing(&self, cell: &str) -> bool {
@@ -56,7 +108,7 @@ impl Column {
 
     /// An error that names a cell. `lines` holds each row's line in the file.
     pub fn fault(&self, code: &'static str, lines: &[u32], row: usize, complaint: &str) -> Error {
-        let (line, name, cell) = (lines[row], quoted(&self.name), quoted(self.text(row)));
+        let (line, name, cell) = (lines[row], quoted(&self.name), quoted(self.texts(1).nth(row).unwrap_or_default()));
         Error::invalid(code, format!("row {line}, column {name}: {cell} {complaint}"))
     }
 }

@@ -42,12 +42,13 @@ pub struct Labels {
 }
 
 impl Labels {
-    /// Spellings that differ only in case or spacing are one value, and the commonest of them names it.
+    /// Spellings that differ only in case, spacing or a last full stop are one value, and the commonest of them names it.
     pub fn read(column: &Column) -> Self {
         let (spellings, rows) = intern(column.cells());
         let mut counts = vec![0_usize; spellings.len()];
         rows.iter().flatten().for_each(|&spelling| counts[spelling as usize] += 1);
-        let keys: Vec<String> = spellings.iter().map(|spelling| fold(without_zero_fraction(spelling))).collect();
+        let keys: Vec<String> =
+            spellings.iter().map(|spelling| fold(without_zero_fraction(spelling.trim_end_matches('.')))).collect();
         let numbers: Vec<f64> = keys.iter().map(|key| key.parse().unwrap_or(f64::INFINITY)).collect();
         let mut order: Vec<usize> = (0..spellings.len()).collect();
         order.sort_unstable_by(|&a, &b| {

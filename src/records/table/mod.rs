@@ -1,14 +1,18 @@
 //! Reading a cohort from a table as people really save one.
 //!
-//! `file` finds the header and the cells, `numbers`, `times` and `labels` read a column of them,
+//! `file` gives the text, `header` and `cells` its columns, `numbers`, `times` and `labels` read one of them,
 //! `values` chooses among them, and `assemble` sorts the rows into histories.
 
 mod assemble;
+mod cells;
 mod column;
 mod file;
+mod header;
 mod labels;
 mod meaning;
 mod numbers;
+mod preview;
+mod rows;
 mod times;
 mod values;
 mod workbook;
@@ -16,4 +20,5 @@ mod workbook;
 pub use assemble::{Reading, read};
 pub use labels::{fold, yes_or_no};
 pub use meaning::{DateOrder, Decimal, Format, Meaning, OutcomeAt, TimeUnit};
+pub use preview::{Preview, preview};
 pub use times::days;

@@ -1,7 +1,8 @@
 //! Columns of numbers, with either decimal mark.
 
-use super::Decimal;
+use super::cells::Cells;
 use super::column::Column;
+use super::{Decimal, Format};
 use crate::error::Result;
 use crate::limits;
 
@@ -54,7 +55,11 @@ pub fn is_number(cell: &str) -> bool {
 }
 
 /// The decimal mark that some cell of the column proves.
-pub fn proven_mark(column: &Column) -> Option<Decimal> {
+fn proven_mark(column: &Column) -> Option<Decimal> {
+    if !column.holds_either(*b".,") {
+        return None;
+    }
+
     column.cells().flatten().filter(|cell| cell.contains(['.', ','])).find_map(|cell| Readings::of(cell).proves())
 }
 
@@ -66,6 +71,14 @@ pub struct Marks {
     pub elsewhere: Option<Decimal>,
     /// Semicolons go with decimal commas, so in such a file 1.234 may be a thousand and more.
     pub semicolons: bool,
+}
+
+impl Marks {
+    pub fn of(cells: &Cells, format: &Format) -> Self {
+        let mut proven = cells.columns.iter().filter(|column| column.is_mostly(is_number)).filter_map(proven_mark);
+        let elsewhere = proven.next().filter(|&first| proven.all(|mark| mark == first));
+        Self { stated: format.decimal, elsewhere, semicolons: cells.separator == b';' }
+    }
 }
 
 /// The column's numbers, with NaN for missing ones. `remedy` ends the message for a cell that is no number.
@@ -89,7 +102,11 @@ pub fn read_numbers(column: &Column, marks: Marks, lines: &[u32], remedy: &str) 
         }
         Ok(if column.is_missing_code(number) { f64::NAN } else { number + 0.0 })
     };
-    column.cells().enumerate().map(|(row, cell)| cell.map_or(Ok(f64::NAN), |cell| number(row, cell))).collect()
+    let mut numbers = Vec::with_capacity(lines.len());
+    column.cells().try_for_each(|cell| {
+        cell.map_or(Ok(f64::NAN), |cell| number(numbers.len(), cell)).map(|number| numbers.push(number))
+    })?;
+    Ok(numbers)
 }
 
 #[cfg(test)]
@@ -97,9 +114,7 @@ mod tests {
     use super::*;
 
     fn read(cells: &[&str], semicolons: bool) -> Result<Vec<f64>> {
-        let mut column = Column::new("dose");
-        cells.iter().for_each(|cell| column.push(cell));
-        read_numbers(&column, Marks { stated: None, elsewhere: None, semicolons }, &[2, 3, 4, 5], "")
+        read_numbers(&Column::of("dose", cells), Marks { stated: None, elsewhere: None, semicolons }, &[2, 3, 4, 5], "")
     }
 
     #[test]

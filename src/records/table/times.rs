@@ -48,6 +48,11 @@ fn parse(cell: &str, order: DateOrder) -> Option<f64> {
     Offset::UTC.to_timestamp(date.to_datetime(time)).ok().map(days)
 }
 
+/// 20240314 is a date, and other digits are a number.
+pub fn is_count(cell: &str) -> bool {
+    super::numbers::is_number(cell) && !(cell.len() == 8 && is_date(cell))
+}
+
 pub fn is_date(cell: &str) -> bool {
     parse(cell, DateOrder::Dmy).or_else(|| parse(cell, DateOrder::Mdy)).is_some()
 }
@@ -90,10 +95,9 @@ mod tests {
 
     #[test]
     fn day_and_month_are_never_guessed() {
-        let mut column = Column::new("seen");
-        column.push("03/04/2024");
+        let column = Column::of("seen", &["03/04/2024"]);
         assert_eq!(read_dates(&column, None, &[2]).unwrap_err().code, "ambiguous_date");
-        column.push("13/04/2024");
+        let column = Column::of("seen", &["03/04/2024", "13/04/2024"]);
         assert_eq!(read_dates(&column, None, &[2, 3]).unwrap(), [19_816.0, 19_826.0]);
     }
 }

@@ -1,18 +1,15 @@
 //! Reading a column in its role: as a feature, an outcome, a time or a propensity.
 
+use super::cells::Cells;
 use super::column::Column;
-use super::file::Cells;
 use super::labels::Labels;
 use super::meaning::split_list;
-use super::numbers::{Marks, is_number, proven_mark, read_numbers};
-use super::times::{is_date, read_dates};
+use super::numbers::{Marks, is_number, read_numbers};
+use super::times::{is_count, read_dates};
 use super::{Format, Meaning, TimeUnit, fold, yes_or_no};
 use crate::error::{Error, Result, listed, quoted, require};
 use crate::limits;
 use crate::records::{Feature, Outcome, OutcomeKind};
-
-/// How many of a column's cells decide its type.
-const SAMPLE: usize = 1_000;
 
 pub struct Reader<'a> {
     meaning: &'a Meaning,
@@ -28,28 +25,19 @@ pub struct Times {
     pub days_a_unit: Option<f64>,
 }
 
-/// Whether most cells pass. The few that do not are then faults to report, and never turn numbers into categories.
-fn mostly(column: &Column, test: fn(&str) -> bool) -> bool {
-    let present = column.cells().flatten();
-    let sample = present.clone().step_by(present.count() / SAMPLE + 1);
-    2 * sample.clone().filter(|cell| test(cell)).count() >= sample.count()
-}
-
 fn indices(labels: &Labels) -> Vec<f64> {
     labels.rows.iter().map(|index| index.map_or(f64::NAN, f64::from)).collect()
 }
 
 impl<'a> Reader<'a> {
     pub fn new(meaning: &'a Meaning, format: &'a Format, cells: &Cells) -> Self {
-        let mut proven = cells.columns.iter().filter(|column| mostly(column, is_number)).filter_map(proven_mark);
-        let elsewhere = proven.next().filter(|&first| proven.all(|mark| mark == first));
-        let marks = Marks { stated: format.decimal, elsewhere, semicolons: cells.separator == b';' };
+        let marks = Marks::of(cells, format);
         Self { meaning, format, marks, lines: cells.lines.clone() }
     }
 
     pub fn feature(&self, column: &Column) -> Result<(Feature, Vec<f64>)> {
         let mut categorical = self.meaning.categorical.iter().flat_map(|list| split_list(list).chain([list.as_str()]));
-        if !categorical.any(|name| column.is_named(name)) && mostly(column, is_number) {
+        if !categorical.any(|name| column.is_named(name)) && column.is_mostly(is_number) {
             let remedy = "list it in `missing`, or the column in `categorical`";
             return Ok((Feature::number(&column.name), read_numbers(column, self.marks, &self.lines, remedy)?));
         }
@@ -69,7 +57,7 @@ impl<'a> Reader<'a> {
     pub fn outcome(&self, column: &Column) -> Result<(Outcome, Vec<f64>)> {
         let (_, goal) = self.meaning.outcome_and_goal()?;
         let mut outcome = Outcome::number(&column.name, goal);
-        if self.meaning.positive.is_none() && mostly(column, is_number) {
+        if self.meaning.positive.is_none() && column.is_mostly(is_number) {
             let values = read_numbers(column, self.marks, &self.lines, "list it in `missing` if it means no outcome")?;
             if values.iter().all(|&value| value.is_nan() || value == 0.0 || value == 1.0) {
                 outcome.kind = OutcomeKind::YesNo { yes: "1".to_owned(), no: "0".to_owned() };
@@ -95,7 +83,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn time(&self, column: &Column) -> Result<Times> {
-        if mostly(column, |cell| is_number(cell) && !(cell.len() == 8 && is_date(cell))) {
+        if column.is_mostly(is_count) {
             let values = read_numbers(column, self.marks, &self.lines, "a time is a number or a date")?;
             return Ok(Times { values, days_a_unit: self.meaning.time_unit.map(TimeUnit::days) });
         }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::gradient::{Data, Tape};
 use super::weights::Weights;
 use crate::maths::add_scaled;
-use crate::policies::regression::Scorer;
+use crate::policies::scores::Scorer;
 
 /// Work is cut into this many parts on any number of cores, so that sums come out the same.
 const LANES: usize = 8;
@@ -38,9 +38,9 @@ impl Objective<'_> {
     }
 
     /// How well the weights predict each outcome from what came before it.
-    pub fn score(self, weights: &Weights) -> Vec<Scorer> {
+    pub fn score(self, weights: &Weights) -> Scorer {
         let examples = self.data.examples;
-        self.by_lanes(weights, |tape, patients| {
+        let lanes = self.by_lanes(weights, |tape, patients| {
             let mut scorer = Scorer::default();
             for &patient in patients {
                 tape.forward(patient);
@@ -60,7 +60,8 @@ impl Objective<'_> {
                 }
             }
             scorer
-        })
+        });
+        lanes.into_iter().fold(Scorer::default(), Scorer::merged)
     }
 
     pub fn loss_and_gradient(self, weights: &Weights) -> (f64, Vec<f64>) {

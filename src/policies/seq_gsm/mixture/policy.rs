@@ -190,6 +190,10 @@ impl Policy for Mixture {
         Ok(Decision { subtypes: Some(posterior.weights), ..decision })
     }
 
+    fn worths(&self, state: &State, context: &[f64]) -> Result<Option<Vec<f64>>> {
+        Ok(self.posterior(state, context, None)?.mean().map(|rewards| self.inputs.worths(rewards)))
+    }
+
     /// Each outcome is drawn from the posterior and then observed. Other features stay as they are.
     fn forecast(&self, state: &State, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
         // The first columns are those that the posterior's own samples use.

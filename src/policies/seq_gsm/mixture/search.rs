@@ -9,7 +9,7 @@ use super::weights::{OWN_SPREAD, Shape, Weights};
 use crate::error::Result;
 use crate::maths::{Moments, Random, add_scaled, quantile};
 use crate::policies::examples::Examples;
-use crate::progress::Progress;
+use crate::progress::{Losses, Progress};
 
 const SUBTYPE_COUNTS: [usize; 6] = [2, 3, 4, 6, 8, 12];
 /// Weights for heads, and for subtypes, beyond which the curvature would be slow to factor.
@@ -127,7 +127,16 @@ impl<'a> Search<'a> {
             trial.losses.extend(self.on(&fold.held).losses(&fit.weights));
             trial.fits.push(fit);
         }
+        self.note_losses(&trial.fits[0].weights, progress);
         Ok(trial)
+    }
+
+    /// A point of the loss curve. Some of the fitted patients are enough for it.
+    fn note_losses(&self, weights: &Weights, progress: &Progress) {
+        let Fold { fitted, held } = &self.folds[0];
+        let [training, validation] = [&fitted[..fitted.len().min(2_000)], held]
+            .map(|patients| self.on(patients).score(weights).log_loss(self.data.examples));
+        progress.note(Losses { training, validation: Some(validation) });
     }
 
     /// One subtype, with a head for each input that seems to modify the effects.
@@ -148,7 +157,9 @@ impl<'a> Search<'a> {
             horizon: (quantile(&mut lengths, 0.75) as usize).clamp(2, 13) - 1,
         };
         let mut fit = Fit::new(Weights::new(shape.clone(), inputs.width, inputs.treatments(), inputs.is_yes_no()));
+        self.note_losses(&fit.weights, progress);
         fit.descend(self.on(&self.folds[0].fitted), ROUGH, progress)?;
+        self.note_losses(&fit.weights, progress);
         Ok(fit.weights.reshaped(Shape { modifiers: self.modifiers(&fit.weights), ..shape }))
     }
 

@@ -11,7 +11,8 @@ use crate::error::Result;
 use crate::maths::{Moments, Random, normal_density, normal_quantile, normalise, random};
 use crate::policies::examples::{Examples, shuffled_patients};
 use crate::policies::neural::Layers;
-use crate::policies::regression::{self, Scorer};
+use crate::policies::regression;
+use crate::policies::scores::Scorer;
 use crate::policies::{Arrays, Effect, Estimate, Findings, Subtype};
 use crate::progress::Progress;
 
@@ -91,8 +92,8 @@ fn findings(search: Search, trial: &Trial, contrasts: &Contrasts, shares: &[f64]
     let (examples, weights) = (search.data.examples, contrasts.weights);
     let (mut ours, mut baseline) = (Scorer::default(), Scorer::default());
     for (fit, fold) in trial.fits.iter().zip(search.folds) {
-        search.on(&fold.held).score(&fit.weights).iter().for_each(|lane| ours.merge(lane));
-        baseline.merge(&regression::score(examples, &fold.fitted, &fold.held)?);
+        ours = ours.merged(search.on(&fold.held).score(&fit.weights));
+        baseline = baseline.merged(regression::score(examples, &fold.fitted, &fold.held)?);
     }
     let unit = outcome_unit(search, weights);
     let effect = |(treatment, (mean, variance)): (&String, (f64, f64))| Effect {
@@ -107,6 +108,7 @@ fn findings(search: Search, trial: &Trial, contrasts: &Contrasts, shares: &[f64]
         held_out: ours.scores(examples, trial.losses.len()),
         baseline: Some(baseline.scores(examples, trial.losses.len())),
         effects: examples.cohort.schema.treatments.iter().zip(contrasts.of_effects(shares)).map(effect).collect(),
+        calibration: ours.calibration(examples),
         subtypes: shares.iter().enumerate().map(subtype).collect(),
         own_response_sd: Some(unit.abs() * weights.variance(OWN_SPREAD).sqrt()),
         ..Findings::default()

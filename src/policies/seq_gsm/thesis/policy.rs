@@ -68,8 +68,8 @@ impl Thesis {
         Ok((self.network.encode(&matrix(row, encoder_width(&self.inputs))?, &hidden, &Packing::new(&[1]))?, context))
     }
 
-    fn encode<'a>(&'a self, state: &'a State, question: &Question) -> Result<Encoded<'a>> {
-        let (hidden, context) = self.read(state, question.context, question.day)?;
+    fn encode<'a>(&'a self, state: &'a State, context: &[f64], day: Option<f64>) -> Result<Encoded<'a>> {
+        let (hidden, context) = self.read(state, context, day)?;
         Ok(Encoded {
             thesis: self,
             posterior: self.network.posterior(&hidden)?,
@@ -124,7 +124,7 @@ impl Policy for Thesis {
     }
 
     fn decide(&self, state: &State, question: &Question) -> Result<Decision> {
-        let encoded = self.encode(state, question)?;
+        let encoded = self.encode(state, question.context, question.day)?;
         let numbers = |tensor: &Tensor| values(tensor).map(|values| Some(values.into_iter().map(f64::from).collect()));
         let (subtypes, latent) = match &encoded.posterior {
             Posterior::Discrete { log_chances, .. } => (numbers(&log_chances.exp()?)?, None),
@@ -134,7 +134,18 @@ impl Policy for Thesis {
         Ok(Decision { intervals: None, subtypes, latent, ..selection::decide(&encoded, question, &self.inputs)? })
     }
 
+    /// From a few samples and one step of the decoder.
+    fn worths(&self, state: &State, context: &[f64]) -> Result<Option<Vec<f64>>> {
+        const FEW: [usize; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
+        let (no_contexts, treatments) = (VecDeque::new(), self.inputs.treatments());
+        let encoded = Encoded { earlier_contexts: &no_contexts, ..self.encode(state, context, None)? };
+        let samples = selection::Posterior::samples(&encoded, &FEW)?;
+        let mean =
+            |treatment| f64::from(samples.iter().skip(treatment).step_by(treatments).sum::<f32>()) / FEW.len() as f64;
+        Ok(Some(self.inputs.worths((0..treatments).map(mean))))
+    }
+
     fn choose(&self, state: &State, question: &Question, uniform: f64) -> Result<usize> {
-        selection::choose(&self.encode(state, question)?, question, uniform)
+        selection::choose(&self.encode(state, question.context, question.day)?, question, uniform)
     }
 }

@@ -12,8 +12,8 @@ use crate::error::{Result, require};
 use crate::maths::{Random, random};
 use crate::policies::examples::{Examples, shuffled_patients};
 use crate::policies::neural::{Adam, Layers};
-use crate::policies::{AnyPolicy, Arrays, Findings, HeldOut, Losses, Question, Selection, Training};
-use crate::progress::Progress;
+use crate::policies::{AnyPolicy, Arrays, Findings, HeldOut, Question, Selection, Training};
+use crate::progress::{Losses, Progress};
 use crate::records::Schema;
 
 const BATCH: usize = 128;
@@ -130,7 +130,8 @@ pub fn train(
         }
         let (validation_error, loss) = trainer.judge(examples, validation)?;
         require!(loss.is_finite(), "training_failed", "the loss left the range of numbers in epoch {}", epoch + 1);
-        losses.push(Losses { training: error / visits_in(&stretches), validation: validation_error });
+        losses.push(Losses { training: error / visits_in(&stretches), validation: Some(validation_error) });
+        progress.note(losses[epoch]);
         stale = if loss < 0.998 * best_loss { 0 } else { stale + 1 };
         if loss < best_loss {
             (best, best_loss) = (trainer.adam.snapshot()?, loss);

@@ -1,0 +1,47 @@
+//! Where a patient's care stands now, for a caller that brings it up to date from elsewhere.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::answer::Terms;
+use super::{Care, Request, Serving};
+use crate::error::{Error, Result};
+use crate::json;
+use crate::policies::Model;
+use crate::records::Context;
+
+pub struct Present {
+    pub model: Arc<Model>,
+    pub serving: Serving,
+    /// `None` for a patient who is not stored yet.
+    pub tag: Option<String>,
+    pub exclusions: Vec<String>,
+    pub open: Option<OpenVisit>,
+}
+
+pub struct OpenVisit {
+    pub visit: i64,
+    pub at: Timestamp,
+    /// The part of its context that did not come from a health record.
+    pub entered: Context,
+}
+
+impl Care {
+    pub async fn present(&self, request: &Request) -> Result<Present> {
+        let mut draft = self.open(request).await?;
+        let open = draft.recent.pop_if(|visit| visit.treatment.is_none()).map(|row| -> Result<_> {
+            let terms: Option<Terms> = row.question.as_deref().map(json::read).transpose()?;
+            let mut entered: Context = json::read(&row.context)?;
+            entered.retain(|name, _| !terms.iter().any(|terms| terms.from_record.contains(name)));
+            Ok(OpenVisit { visit: row.visit, at: row.at.parse().map_err(Error::internal)?, entered })
+        });
+        Ok(Present {
+            tag: (draft.patient.version > 0).then(|| draft.tag()),
+            exclusions: json::read(&draft.patient.exclusions)?,
+            open: open.transpose()?,
+            model: draft.served.model,
+            serving: draft.served.serving,
+        })
+    }
+}

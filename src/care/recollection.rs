@@ -1,0 +1,111 @@
+//! What a model makes of a patient's closed visits: its belief, and the outcomes that moved it most.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::visit::encoded;
+use crate::error::Result;
+use crate::maths::rounded;
+use crate::policies::{Belief, Model};
+use crate::store::{PatientRow, VisitRow};
+
+/// Another release may compute beliefs differently, so it rebuilds them from the visits.
+const PREFIX: &[u8] = concat!(env!("CARGO_PKG_VERSION"), ";").as_bytes();
+const KEPT_LESSONS: usize = 8;
+const REASONS: usize = 3;
+
+/// A past outcome that moved a recommendation.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Reason {
+    pub visit: i64,
+    pub treatment: String,
+    pub outcome: Value,
+    /// How far it moved the recommended treatment against the mean of the other options, when it was learned.
+    /// In the outcome's units; positive is in the recommendation's favour.
+    pub shift: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Lesson {
+    visit: i64,
+    treatment: String,
+    outcome: f64,
+    /// The change in each treatment's worth.
+    shifts: Vec<f32>,
+}
+
+impl Lesson {
+    /// A shift that all treatments share changes no choice.
+    fn weight(&self) -> f32 {
+        let shifts = || self.shifts.iter().copied();
+        shifts().fold(f32::MIN, f32::max) - shifts().fold(f32::MAX, f32::min)
+    }
+}
+
+pub(super) struct Recollection<'a> {
+    pub model: &'a Model,
+    pub belief: Box<dyn Belief + 'a>,
+    lessons: Vec<Lesson>,
+}
+
+impl<'a> Recollection<'a> {
+    pub fn blank(model: &'a Model) -> Self {
+        Self { model, belief: model.policy.new_belief(), lessons: Vec::new() }
+    }
+
+    /// The one that is stored with a patient, if it is this model's.
+    pub fn saved(model: &'a Model, patient: &PatientRow) -> Option<Self> {
+        let bytes = patient.belief.as_deref().filter(|_| patient.belief_model.as_ref() == Some(&model.id))?;
+        let (lessons, belief) = postcard::take_from_bytes(bytes.strip_prefix(PREFIX)?).ok()?;
+        Some(Self { model, belief: model.policy.saved_belief(belief)?, lessons })
+    }
+
+    /// Takes in the visits, and saves itself with the patient. The last visit stays outside what is saved,
+    /// because its outcome often comes late.
+    pub fn after(mut self, visits: &[VisitRow], patient: &mut PatientRow) -> Result<Self> {
+        let Some((last, settled)) = visits.split_last() else { return Ok(self) };
+        let remembers = self.model.policy.remembers();
+        settled.iter().try_for_each(|visit| self.take_in(visit, remembers))?;
+        if let Some(through) = settled.last() {
+            let lessons = postcard::to_stdvec(&self.lessons).expect("lessons are plain data");
+            patient.belief = Some([PREFIX, &lessons, &self.belief.save()].concat());
+            (patient.belief_model, patient.belief_through) = (Some(self.model.id.clone()), through.visit);
+        }
+        self.take_in(last, true).map(|()| self)
+    }
+
+    fn take_in(&mut self, row: &VisitRow, may_teach: bool) -> Result<()> {
+        let (schema, given) = (self.model.schema(), row.treatment.as_ref().zip(row.outcome));
+        let Some((treatment, outcome)) = given.filter(|_| may_teach) else {
+            return encoded(row, schema, |visit| self.belief.observe(visit))?;
+        };
+        if let Some(shifts) = encoded(row, schema, |visit| self.belief.learn(visit))?? {
+            let shifts = shifts.into_iter().map(|shift| shift as f32).collect();
+            let lesson = Lesson { visit: row.visit, treatment: treatment.clone(), outcome, shifts };
+            let weight = lesson.weight();
+            self.lessons.insert(self.lessons.partition_point(|kept| kept.weight() > weight), lesson);
+            self.lessons.truncate(KEPT_LESSONS);
+        }
+        Ok(())
+    }
+
+    /// The outcomes that moved `picked` most against the other `options`.
+    pub fn reasons(&self, picked: usize, options: &[usize]) -> Vec<Reason> {
+        let reason = |lesson: &Lesson| {
+            let leads = options.iter().map(|&option| f64::from(lesson.shifts[picked] - lesson.shifts[option]));
+            Reason {
+                visit: lesson.visit,
+                treatment: lesson.treatment.clone(),
+                outcome: self.model.schema().show_outcome(lesson.outcome),
+                shift: rounded(leads.sum::<f64>() / (options.len() - 1).max(1) as f64),
+            }
+        };
+        let unseen = 1e-4 * self.model.schema().outcome.scale().sd;
+        let mut reasons: Vec<Reason> =
+            self.lessons.iter().map(reason).filter(|reason| reason.shift.abs() > unseen).collect();
+        reasons.sort_by(|a, b| b.shift.abs().total_cmp(&a.shift.abs()));
+        reasons.truncate(REASONS);
+        reasons
+    }
+}

@@ -1,0 +1,75 @@
+//! The list of services, and what each needs prefetched.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::Cds;
+use super::mapping::{Mapping, Source};
+use crate::error::Result;
+use crate::json;
+use crate::store::Document;
+
+pub const HOOK: &str = "patient-view";
+
+#[derive(Serialize, ToSchema)]
+pub struct Services {
+    services: Vec<Service>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Service {
+    hook: &'static str,
+    id: String,
+    title: String,
+    description: String,
+    /// FHIR queries, by key.
+    #[schema(value_type = BTreeMap<String, String>)]
+    prefetch: BTreeMap<&'static str, String>,
+}
+
+/// Text as one part of a URL.
+pub fn url_part(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+impl Mapping {
+    /// It asks for no more than it reads. Allergies are always needed: one that is not mapped is still shown.
+    pub(super) fn prefetch(&self) -> BTreeMap<&'static str, String> {
+        let codes: BTreeSet<String> =
+            self.measures().flat_map(|measure| &measure.codes).map(|code| url_part(&code.0)).collect();
+        let search = |resource: &str, rest: &str| format!("{resource}?patient={{{{context.patientId}}}}{rest}");
+        let by_code = format!("&code={}&_sort=-date", Vec::from_iter(codes).join(","));
+        let reads_patient = self.features.values().any(|source| !matches!(source, Source::Observation(_)));
+        let templates = [
+            ("patient", reads_patient, "Patient/{{context.patientId}}".to_owned()),
+            ("observations", self.measures().next().is_some(), search("Observation", &by_code)),
+            ("medications", !self.medications.is_empty(), search("MedicationRequest", "")),
+            ("allergies", true, search("AllergyIntolerance", "")),
+        ];
+        templates.into_iter().filter(|&(_, needed, _)| needed).map(|(key, _, template)| (key, template)).collect()
+    }
+}
+
+impl Cds {
+    pub async fn services(&self) -> Result<Services> {
+        let mut services = Vec::new();
+        for (name, mapping) in self.care.store.documents(Document::Mapping).await? {
+            let program = self.care.program(&name).await?;
+            let made_up = if program.synthetic { " A demonstration, trained on made-up patients." } else { "" };
+            services.push(Service {
+                hook: HOOK,
+                title: format!("regimen: {name}"),
+                description: format!(
+                    "Recommends the next treatment in the program {name}.{made_up} Not clinically validated."
+                ),
+                prefetch: json::read::<Mapping>(&mapping)?.prefetch(),
+                id: name,
+            });
+        }
+        Ok(Services { services })
+    }
+}

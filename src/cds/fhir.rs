@@ -1,0 +1,157 @@
+//! The members of FHIR R4 resources that a mapping can read.
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// A system and a code, written as in a FHIR search.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[schema(example = "http://loinc.org|24467-3")]
+pub struct Code(pub String);
+
+impl Code {
+    pub fn parts(&self) -> Option<(&str, &str)> {
+        self.0.split_once('|').filter(|(system, code)| !system.is_empty() && !code.is_empty())
+    }
+
+    pub fn coding(&self) -> Coding {
+        let (system, code) = self.parts().map(|(system, code)| (system.to_owned(), code.to_owned())).unzip();
+        Coding { system, code, display: None }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct Coding {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Concept {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub coding: Vec<Coding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+impl Concept {
+    pub fn is(&self, code: &Code) -> bool {
+        self.coding.iter().any(|coding| coding.system.as_deref().zip(coding.code.as_deref()) == code.parts())
+    }
+
+    pub fn is_among(&self, codes: &[Code]) -> bool {
+        codes.iter().any(|code| self.is(code))
+    }
+
+    /// For a status, whose system is fixed.
+    pub fn says(&self, codes: &[&str]) -> bool {
+        self.coding.iter().filter_map(|coding| coding.code.as_deref()).any(|code| codes.contains(&code))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.text.iter().chain(self.coding.iter().flat_map(|coding| &coding.display)).map(String::as_str)
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Reference {
+    pub reference: Option<String>,
+}
+
+/// A Bundle, or any one resource. Each kind leaves the others' members empty.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Resource {
+    pub resource_type: String,
+    pub id: Option<String>,
+    /// These change what a resource means, in ways that we cannot know.
+    pub modifier_extension: Vec<IgnoredAny>,
+    pub status: Option<String>,
+    #[serde(alias = "patient")]
+    pub subject: Reference,
+    pub code: Concept,
+    // Bundle
+    pub entry: Vec<Entry>,
+    pub link: Vec<Link>,
+    // Patient
+    pub birth_date: Option<String>,
+    pub gender: Option<String>,
+    pub deceased_boolean: bool,
+    pub deceased_date_time: Option<String>,
+    // Observation, and each of its components
+    #[serde(alias = "effectiveInstant")]
+    pub effective_date_time: Option<String>,
+    pub effective_period: Period,
+    pub issued: Option<String>,
+    pub value_quantity: Option<Quantity>,
+    pub value_codeable_concept: Option<Concept>,
+    pub value_integer: Option<i64>,
+    pub value_boolean: Option<bool>,
+    pub component: Vec<Resource>,
+    // MedicationRequest
+    pub intent: Option<String>,
+    pub do_not_perform: bool,
+    pub medication_codeable_concept: Concept,
+    pub authored_on: Option<String>,
+    // AllergyIntolerance
+    pub clinical_status: Concept,
+    pub verification_status: Concept,
+    pub reaction: Vec<Reaction>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Entry {
+    pub resource: Option<Resource>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Link {
+    pub relation: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Period {
+    pub start: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Quantity {
+    pub value: Option<f64>,
+    pub code: Option<String>,
+    pub unit: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Reaction {
+    #[serde(default)]
+    pub substance: Concept,
+}
+
+impl Resource {
+    /// Itself and its entries, where they are of this type.
+    pub fn each(&self, resource_type: &str) -> impl Iterator<Item = &Self> {
+        let all = [self].into_iter().chain(self.entry.iter().flat_map(|entry| &entry.resource));
+        all.filter(move |resource| resource.resource_type == resource_type)
+    }
+
+    pub fn has_status(&self, statuses: &[&str]) -> bool {
+        self.modifier_extension.is_empty() && self.status.as_deref().is_some_and(|status| statuses.contains(&status))
+    }
+
+    pub fn observed_at(&self) -> Option<Timestamp> {
+        moment(self.effective_date_time.as_ref().or(self.effective_period.start.as_ref()).or(self.issued.as_ref())?)
+    }
+}
+
+/// The start of a FHIR dateTime, which may be only a day, a month or a year.
+pub fn moment(text: &str) -> Option<Timestamp> {
+    let day = || ["", "-01", "-01-01"].iter().find_map(|rest| Date::strptime("%F", format!("{text}{rest}")).ok());
+    text.parse().ok().or_else(|| Offset::UTC.to_timestamp(day()?.into()).ok())
+}

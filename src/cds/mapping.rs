@@ -1,0 +1,206 @@
+//! What a health record's codes and units mean to a program.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Cds;
+use super::fhir::Code;
+use crate::care::{Program, covered_by};
+use crate::error::{Error, Result, listed, quoted, require};
+use crate::json;
+use crate::records::{FeatureKind, Schema, check_name};
+use crate::store::{Actor, Document};
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mapping {
+    /// By feature. One that is left out stays missing.
+    pub features: BTreeMap<String, Source>,
+    /// With it, an order and a later result are recorded as a visit's treatment and outcome.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<OutcomeSource>,
+    /// Each medication's codes. Draft orders take the first.
+    pub medications: BTreeMap<String, Vec<Code>>,
+    /// A treatment's medications, where they are not the parts of its name between "+" signs.
+    pub treatments: BTreeMap<String, Vec<String>>,
+    /// By the treatment or ingredient that the allergy rules out.
+    pub allergies: BTreeMap<String, Allergen>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "from", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Source {
+    /// In whole years, from `Patient.birthDate`.
+    Age {},
+    /// The feature's value for each `Patient.gender`.
+    Gender { values: BTreeMap<String, String> },
+    /// The latest usable result.
+    Observation(Measure),
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Measure {
+    /// Of the Observation, or of its component and its panel.
+    pub codes: Vec<Code>,
+    /// For a number: each accepted unit, and the factor that gives the model's. `1` also accepts a number without one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub units: BTreeMap<String, f64>,
+    /// Whether the model reads the number's logarithm to base 10.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub log10: bool,
+    /// For a category: the value of each answer's code.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub values: BTreeMap<Code, String>,
+    /// An older result is not used for a feature. Default: any age.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_age_days: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OutcomeSource {
+    pub measure: Measure,
+    /// The outcome is the first result at least this long after both the visit and the order.
+    pub after_days: f64,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Allergen {
+    pub codes: Vec<Code>,
+    /// Words in an allergy's text that mean it too, besides its own name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
+}
+
+fn check_codes<'a>(field: &str, codes: impl IntoIterator<Item = &'a Code>) -> Result<()> {
+    codes.into_iter().try_for_each(|code| {
+        require!(
+            code.parts().is_some(),
+            "invalid_mapping",
+            "{field}: {} is not written as system|code",
+            quoted(&code.0)
+        );
+        Ok(())
+    })
+}
+
+fn check_values<'a>(field: &str, kind: &FeatureKind, mapped: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    let known = if let FeatureKind::Category { values, .. } = kind { &values[..] } else { &[] };
+    mapped.into_iter().try_for_each(|value| {
+        require!(
+            known.contains(value),
+            "invalid_mapping",
+            "{field}: there is no value {}; there are {}",
+            quoted(value),
+            listed(known)
+        );
+        Ok(())
+    })
+}
+
+impl Measure {
+    fn check(&self, field: &str, is_number: bool) -> Result<()> {
+        require!(!self.codes.is_empty(), "invalid_mapping", "{field} needs `codes`");
+        let units_fit = self.units.is_empty() != is_number && self.units.values().all(|&factor| factor > 0.0);
+        require!(
+            units_fit,
+            "invalid_mapping",
+            "{field}: a number needs `units` with factors above 0, and nothing else takes them"
+        );
+        check_codes(field, self.codes.iter().chain(self.values.keys()))
+    }
+}
+
+impl Mapping {
+    pub(super) fn medications_in<'a>(&'a self, treatment: &'a str) -> Vec<&'a str> {
+        match self.treatments.get(treatment) {
+            Some(medications) => medications.iter().map(String::as_str).collect(),
+            None => treatment.split('+').map(str::trim).collect(),
+        }
+    }
+
+    pub(super) fn measures(&self) -> impl Iterator<Item = &Measure> {
+        let of_features = self
+            .features
+            .values()
+            .filter_map(|source| if let Source::Observation(measure) = source { Some(measure) } else { None });
+        of_features.chain(self.outcome.iter().map(|outcome| &outcome.measure))
+    }
+
+    fn check(&self, schema: &Schema, program: &Program) -> Result<()> {
+        for (name, source) in &self.features {
+            let (field, kind) = (format!("features.{name}"), &schema.feature("features", name)?.kind);
+            let is_number = matches!(kind, FeatureKind::Number(_));
+            match source {
+                Source::Age {} => {
+                    require!(is_number, "invalid_mapping", "{field}: an age is a number, and this is a category");
+                }
+                Source::Gender { values } => check_values(&field, kind, values.values())?,
+                Source::Observation(measure) => {
+                    measure.check(&field, is_number).and(check_values(&field, kind, measure.values.values()))?
+                }
+            }
+        }
+        if let Some(OutcomeSource { measure, after_days }) = &self.outcome {
+            require!(
+                (0.0..=3_650.0).contains(after_days),
+                "invalid_mapping",
+                "outcome.after_days must be from 0 to 3650"
+            );
+            measure.check("outcome.measure", !schema.outcome.is_yes_no())?;
+            measure.values.values().try_for_each(|value| schema.read_outcome(&value.as_str().into(), &[]).map(drop))?;
+        }
+        for (name, medications) in &self.treatments {
+            require!(
+                schema.treatments.contains(name),
+                "unknown_treatment",
+                "treatments: there is no treatment {}",
+                quoted(name)
+            );
+            medications.iter().try_for_each(|medication| check_name("a medication", medication))?;
+        }
+        for (name, codes) in &self.medications {
+            let is_used =
+                schema.treatments.iter().any(|treatment| self.medications_in(treatment).contains(&name.as_str()));
+            require!(is_used, "unknown_treatment", "medications: no treatment holds {}", quoted(name));
+            check_codes(&format!("medications.{name}"), codes)?;
+        }
+        self.allergies.iter().try_for_each(|(name, allergen)| {
+            let is_known = covered_by(name, schema, &program.serving).contains(&true);
+            require!(is_known, "unknown_treatment", "allergies: {} is no treatment or part of one", quoted(name));
+            check_codes(&format!("allergies.{name}"), &allergen.codes)
+        })
+    }
+}
+
+fn unmapped(program: &str) -> Error {
+    Error::not_found("unknown_service", format!("there is no program {} with a mapping", quoted(program)))
+}
+
+impl Cds {
+    pub async fn mapping(&self, program: &str) -> Result<Mapping> {
+        json::read(&self.care.store.document(Document::Mapping, program).await?.ok_or_else(|| unmapped(program))?)
+    }
+
+    pub async fn set_mapping(&self, actor: &Actor, name: &str, mapping: &Mapping) -> Result<()> {
+        let program = self.care.program(name).await?;
+        mapping.check(self.care.models.get(&program.model).await?.schema(), &program)?;
+        let entry = actor.did("set_mapping").in_program(name).with(serde_json::json!({"mapping": mapping}));
+        self.care.store.set_document(Document::Mapping, name, Some(json::write(mapping)), &entry).await.map(drop)
+    }
+
+    pub async fn delete_mapping(&self, actor: &Actor, program: &str) -> Result<()> {
+        let entry = actor.did("delete_mapping").in_program(program);
+        self.care
+            .store
+            .set_document(Document::Mapping, program, None, &entry)
+            .await?
+            .then_some(())
+            .ok_or_else(|| unmapped(program))
+    }
+}

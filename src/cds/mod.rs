@@ -1,0 +1,32 @@
+//! CDS Hooks 2.0 on FHIR R4: a health record shows a chart, and gets a card.
+//!
+//! `mapping` says what a record's codes mean, `reading` applies it to the resources in `fhir`, `viewing` brings the
+//! patient's visits up to date, and `cards` writes the answer.
+
+mod cards;
+mod clients;
+mod discovery;
+mod feedback;
+mod fhir;
+mod mapping;
+mod reading;
+mod viewing;
+
+pub use cards::Cards;
+pub use clients::{Client, NamedClient};
+pub use discovery::Services;
+pub use feedback::Feedbacks;
+pub use mapping::Mapping;
+pub use viewing::Hook;
+
+use crate::care::Care;
+
+pub struct Cds {
+    care: Care,
+}
+
+impl Cds {
+    pub fn new(care: Care) -> Self {
+        Self { care }
+    }
+}

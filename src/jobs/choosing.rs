@@ -1,0 +1,32 @@
+//! The settings of a program that a simulation and an evaluation take too.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::care::Serving;
+use crate::error::Result;
+use crate::policies::{DEFAULT_MIN_SUPPORT, Model, Selection};
+
+/// How the model would be served.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema, clap::Args)]
+pub struct Choosing {
+    /// As for a program.
+    #[arg(long, value_enum, default_value_t)]
+    #[serde(default)]
+    pub selection: Selection,
+    /// As for a program.
+    #[arg(long)]
+    pub draws: Option<u32>,
+    /// As for a program.
+    #[arg(long)]
+    pub min_support: Option<usize>,
+}
+
+impl Choosing {
+    pub(super) fn checked(self, model: &Model) -> Result<Serving> {
+        let Self { selection, draws, min_support } = self;
+        let serving =
+            Serving { selection, draws, min_support: min_support.unwrap_or(DEFAULT_MIN_SUPPORT), ..Serving::default() };
+        serving.check(&model.description).map(|()| serving)
+    }
+}

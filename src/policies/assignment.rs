@@ -1,0 +1,152 @@
+//! How treatments were given out: as if by chance or by what was known, and whether each reached all kinds of patient.
+
+use faer::linalg::solvers::Solve;
+use faer::{Mat, MatRef, Side};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::inputs::{Inputs, tamed};
+use crate::error::{Error, Result};
+use crate::maths::{Moments, normal_cdf, quantile, random};
+use crate::records::Cohort;
+
+/// Patients are sampled down to about this many visits.
+const SAMPLE: usize = 20_000;
+/// The chance of calling a randomised trial observational.
+const FALSE_ALARMS: f64 = 0.001;
+const LEAST_VISITS: usize = 5;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Assignment {
+    pub design: Design,
+    /// What clearly went with the choice of treatment, the strongest first.
+    pub depends_on: Vec<String>,
+    /// For each treatment, the share of all visits that resemble those at which it was given. Null for a rare one.
+    pub overlap: Vec<Option<f64>>,
+}
+
+/// As far as the records show it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Design {
+    /// Nothing that was recorded goes with the choice of treatment.
+    LooksRandomised,
+    Observational,
+    /// There is nothing to tell by.
+    Unknown,
+}
+
+/// A visit's inputs and the reward before it are in [`Sample::rows`].
+struct Choice {
+    patient: usize,
+    treatment: usize,
+    /// `None` at a first visit.
+    switched: Option<bool>,
+}
+
+struct Sample {
+    names: Vec<String>,
+    /// (choices, names)
+    rows: Vec<f64>,
+    choices: Vec<Choice>,
+}
+
+impl Assignment {
+    pub fn of(cohort: &Cohort) -> Result<Self> {
+        let (sample, treatments) = (Sample::of(cohort), cohort.schema.treatments.len());
+        // Staying on a treatment is no new choice of it, and would count one choice many times.
+        let of_treatment = |choice: &Choice| (choice.switched != Some(false)).then_some(choice.treatment);
+        let of_switching = |choice: &Choice| choice.switched.map(usize::from);
+        let mut chances = Vec::new();
+        for (input, name) in sample.names.iter().enumerate() {
+            chances.extend(sample.chance_of_imbalance(input, treatments, of_treatment).map(|chance| (chance, name)));
+            chances.extend(sample.chance_of_imbalance(input, 2, of_switching).map(|chance| (chance, name)));
+        }
+        chances.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut depends_on = Vec::new();
+        for &(_, name) in chances.iter().filter(|(chance, _)| chance * (chances.len() as f64) < FALSE_ALARMS) {
+            if !depends_on.contains(name) {
+                depends_on.push(name.clone());
+            }
+        }
+        let design = match depends_on.is_empty() {
+            false => Design::Observational,
+            true if chances.is_empty() => Design::Unknown,
+            true => Design::LooksRandomised,
+        };
+        Ok(Self { design, depends_on, overlap: sample.overlap(treatments)? })
+    }
+}
+
+impl Sample {
+    fn of(cohort: &Cohort) -> Self {
+        let inputs = Inputs::new(&cohort.schema);
+        let mut sample = Self { names: inputs.names(), rows: Vec::new(), choices: Vec::new() };
+        sample.names.push("the last outcome".to_owned());
+        let keep = SAMPLE as f64 / cohort.visit_count() as f64;
+        for patient in (0..cohort.patient_count()).filter(|&patient| random(0, patient as u64).random::<f64>() < keep) {
+            let (mut memory, mut last) = (inputs.start(), None);
+            for visit in cohort.history(patient) {
+                if let Some(treatment) = visit.treatment {
+                    inputs.push(&mut sample.rows, &memory, visit.context, visit.day);
+                    sample.rows.push(memory.reward.map_or(0.0, tamed));
+                    sample.choices.push(Choice { patient, treatment, switched: last.map(|last| last != treatment) });
+                }
+                inputs.remember(&mut memory, visit);
+                last = visit.treatment;
+            }
+        }
+        sample
+    }
+
+    /// The p-value of an input's differing between groups, by the analysis of variance.
+    fn chance_of_imbalance(
+        &self,
+        input: usize,
+        groups: usize,
+        group_of: impl Fn(&Choice) -> Option<usize>,
+    ) -> Option<f64> {
+        let mut groups = vec![Moments::default(); groups];
+        for (choice, row) in self.choices.iter().zip(self.rows.chunks_exact(self.names.len())) {
+            group_of(choice).into_iter().for_each(|group| groups[group].add(row[input]));
+        }
+        groups.retain(|group| group.count >= LEAST_VISITS as f64);
+        let mut all = Moments::default();
+        groups.iter().for_each(|&group| all.merge(group));
+        if groups.len() < 2 || all.sd() < 1e-9 {
+            return None;
+        }
+        let chi_squared: f64 =
+            groups.iter().map(|group| group.count * ((group.mean - all.mean) / all.sd()).powi(2)).sum();
+        // Wilson and Hilferty: the cube root of χ² over its degrees of freedom is nearly normal.
+        let freedom = (groups.len() - 1) as f64;
+        let variance = 2.0 / (9.0 * freedom);
+        Some(normal_cdf((1.0 - variance - (chi_squared / freedom).cbrt()) / variance.sqrt()))
+    }
+
+    /// A ridge regression on half the patients scores how typical of each treatment a visit is. In the other half,
+    /// a visit resembles a treatment's own unless it scores below nine in ten of them.
+    fn overlap(&self, treatments: usize) -> Result<Vec<Option<f64>>> {
+        let all = MatRef::from_row_major_slice(&self.rows, self.choices.len(), self.names.len());
+        let (fitted, judged): (Vec<usize>, Vec<usize>) =
+            (0..self.choices.len()).partition(|&visit| random(1, self.choices[visit].patient as u64).random());
+        let inputs = |visits: &[usize]| Mat::from_fn(visits.len(), all.ncols(), |i, j| all[(visits[i], j)]);
+        let (seen, mut sums) = (inputs(&fitted), Mat::<f64>::zeros(all.ncols(), treatments));
+        for &visit in &fitted {
+            (0..all.ncols()).for_each(|input| sums[(input, self.choices[visit].treatment)] += all[(visit, input)]);
+        }
+        let curvature = seen.transpose() * &seen + Mat::<f64>::identity(all.ncols(), all.ncols());
+        let scores = inputs(&judged) * curvature.llt(Side::Lower).map_err(Error::internal)?.solve(sums);
+        let of_treatment = |treatment: usize| {
+            let scores = scores.col_as_slice(treatment);
+            let given = scores.iter().zip(&judged).filter(|&(_, &visit)| self.choices[visit].treatment == treatment);
+            let mut own: Vec<f64> = given.map(|(&score, _)| score).collect();
+            let edge = (own.len() >= 2 * LEAST_VISITS).then(|| quantile(&mut own, 0.1))?;
+            let share_within =
+                |scores: &[f64]| scores.iter().filter(|&&score| score >= edge).count() as f64 / scores.len() as f64;
+            Some((share_within(scores) / share_within(&own)).min(1.0))
+        };
+        Ok((0..treatments).map(of_treatment).collect())
+    }
+}

@@ -1,0 +1,57 @@
+//! JSON documents that an admin sets, by kind and name.
+
+use super::statement::sql;
+use super::{AuditEntry, Store, audit};
+use crate::error::Result;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Document {
+    /// Named by its program.
+    Mapping,
+    Client,
+}
+
+impl Document {
+    fn kind(self) -> &'static str {
+        match self {
+            Self::Mapping => "mapping",
+            Self::Client => "client",
+        }
+    }
+}
+
+impl Store {
+    /// (name, content), in the order of the names.
+    pub async fn documents(&self, document: Document) -> Result<Vec<(String, String)>> {
+        let select = sql("SELECT name, content FROM documents WHERE kind = $1 ORDER BY name").bind(document.kind());
+        select.all(&mut self.database.read().await?).await
+    }
+
+    pub async fn document(&self, document: Document, name: &str) -> Result<Option<String>> {
+        let select =
+            sql("SELECT content FROM documents WHERE kind = $1 AND name = $2").bind(document.kind()).bind(name);
+        Ok(select.optional(&mut self.database.read().await?).await?.map(|(content,)| content))
+    }
+
+    /// Stores a document or, with no content, removes it. Returns whether anything was stored or removed.
+    pub async fn set_document(
+        &self,
+        document: Document,
+        name: &str,
+        content: Option<String>,
+        entry: &AuditEntry,
+    ) -> Result<bool> {
+        const UPSERT: &str =
+            "INSERT INTO documents VALUES ($1, $2, $3) ON CONFLICT (kind, name) DO UPDATE SET content = $3";
+        let statement = match content {
+            Some(content) => sql(UPSERT).bind(document.kind()).bind(name).bind(content),
+            None => sql("DELETE FROM documents WHERE kind = $1 AND name = $2").bind(document.kind()).bind(name),
+        };
+        let mut session = self.database.write().await?;
+        let changed = statement.run(&mut session).await? == 1;
+        if changed {
+            audit::insert(&mut session, &[entry]).await?;
+        }
+        session.commit().await.map(|()| changed)
+    }
+}
