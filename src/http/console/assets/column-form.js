@@ -18,10 +18,18 @@ const ROLES = [
 ];
 const MOST_COUNTED = 1000;
 
-/** `save` gets the parameters of `POST /admin/datasets`. */
-export function columnForm(columns, save) {
-  const rows = columns.map((column, index) => ({ ...column, role: roleField(column, index) }));
+/**
+ * `save` gets the parameters of `POST /admin/datasets`.
+ * The map `chosen` outlives the form, so that reading the file again loses nothing.
+ */
+export function columnForm(columns, chosen, save) {
+  const rows = columns.map((column) => ({ ...column, role: roleField(column) }));
   const [goal, ...others] = settingFields();
+  const fields = [...rows.map(({ role }) => role), goal, ...others];
+  for (const { name, control } of fields) {
+    control.value = chosen.get(name) ?? "";
+    control.addEventListener("change", () => chosen.set(name, control.value));
+  }
 
   function submit(values) {
     const having = (...roles) => rows.filter(({ role }) => roles.includes(values[role.name])).map(({ name }) => name);
@@ -36,7 +44,7 @@ export function columnForm(columns, save) {
 
   const caution = "A feature must be known before the treatment is chosen. One measured afterwards misleads the model.";
   return form({
-    fields: [...rows.map(({ role }) => role), goal, ...others],
+    fields,
     layout: [
       notice("info", caution),
       el("div.column-roles", previewTable(rows)),
@@ -48,10 +56,10 @@ export function columnForm(columns, save) {
   });
 }
 
-function roleField({ name }, index) {
+function roleField({ name }) {
   const label = el("span.unseen", `Role of ${name}`);
   const mentions = [JSON.stringify(name)];
-  return selectField({ name: `column-${index}`, label, choices: ROLES, blank: "Not used", mentions });
+  return selectField({ name: `role.${name}`, label, choices: ROLES, blank: "Not used", mentions });
 }
 
 function settingFields() {

@@ -44,7 +44,7 @@ function treatmentTable(treatments, total) {
 function featureTable(features) {
   const columns = [
     { label: "Feature", cell: ({ name }) => name },
-    { label: "Values", cell: ({ values, min, max }) => (values ? format.listed(values) : format.range([min, max])) },
+    { label: "Values", cell: (feature) => (feature.values ? format.listed(feature.values) : format.span(feature)) },
     { label: "Missing", numeric: true, cell: ({ missing }) => format.percent(missing) },
   ];
   return table(columns, features);

@@ -25,6 +25,7 @@ function upload() {
   const reader = form({ fields, layout: fieldGrid(fields), label: "Read again", kind: "plain", submit: read });
   const settings = disclosure("How the file is written", reader);
   const status = el("span.muted", { role: "status" }, "CSV or other text, gzip, or .xlsx");
+  const meanings = new Map();
   let file;
 
   function take(chosen) {
@@ -48,7 +49,7 @@ function upload() {
     const open = ({ id }) => go(links.dataset(id));
     const save = (meaning) => post("/admin/datasets", sent, { ...reading, ...meaning }).then(open);
     const size = muted(`${count(found.rows, "row")}, ${count(found.columns.length, "column")}`);
-    fill(preview, card({ title: "What the columns mean", aside: size }, columnForm(found.columns, save)));
+    fill(preview, card({ title: "What the columns mean", aside: size }, columnForm(found.columns, meanings, save)));
     focusOn(preview.querySelector("h2"));
   }
 

@@ -60,13 +60,15 @@ function trained({ model, patients, visits, held_out: heldOut, baseline, subtype
   );
 }
 
+const gainNote = ({ low, high }) => `${format.range([low, high])}; above zero favours the candidate`;
+
 function comparison(result, programs) {
   const { program, active, candidate, changes, squared_error_gain: gain } = result;
   const activate = button("Activate the candidate", () => activateDialog(candidate.model, programs, program));
   const scores = [
     { label: "Model", cell: ([role, { model }]) => [`${role} `, link(links.model(model), format.shortId(model))] },
     { label: "Error (RMSE)", numeric: true, cell: ([, { rmse }]) => format.number(rmse) },
-    { label: "Bias", numeric: true, cell: ([, { bias }]) => format.number(bias?.value ?? bias) },
+    { label: "Bias", numeric: true, cell: ([, { bias }]) => format.number(bias) },
     { label: "Matches the care given", numeric: true, cell: ([, side]) => format.percent(side.matches_care) },
   ];
   const switches = [
@@ -81,7 +83,7 @@ function comparison(result, programs) {
       figures(
         ["Visits", format.integer(result.visits), format.count(result.patients, "patient")],
         ["Same first option", format.percent(result.agreement)],
-        gain && ["Gain in squared error", format.estimate(gain), "Above zero favours the candidate"],
+        gain && ["Gain in squared error", format.number(gain.value), gainNote(gain)],
       ),
     ),
     columns(

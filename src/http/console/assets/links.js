@@ -2,11 +2,14 @@
 
 import { path } from "./api.js";
 
+// The demonstration model misjudges this patient at first, so there is some learning to watch.
+const FIRST_SEED = 10;
+
 export const links = {
   programs: "#/",
   program: (program) => path`#/programs/${program}`,
   patient: (program, patient) => path`#/programs/${program}/patients/${patient}`,
-  walkthrough: (program, seed = 1) => path`#/programs/${program}/walkthroughs/${seed}`,
+  walkthrough: (program, seed = FIRST_SEED) => path`#/programs/${program}/walkthroughs/${seed}`,
   monitoring: (program) => path`#/programs/${program}/monitoring`,
   datasets: "#/datasets",
   dataset: (id) => path`#/datasets/${id}`,

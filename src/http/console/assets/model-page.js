@@ -11,16 +11,18 @@ import { datasetChoice, loadSources, programChoice, simulatorChoice } from "./so
 import { badge, button } from "./widgets.js";
 
 export async function modelPage({ id }) {
-  const [{ schema, training, synthetic }, modelCard, { datasets, programs, simulators }] = await Promise.all([
+  const [description, modelCard, { datasets, programs, simulators }] = await Promise.all([
     get(path`/admin/models/${id}`),
     report(path`/admin/models/${id}/card`),
     loadSources(),
   ]);
+  const { schema, training, synthetic, simulator } = description;
   const sharesOutcome = ({ outcome }) => outcome.name.toLowerCase() === schema.outcome.name.toLowerCase();
   const related = programs.filter(sharesOutcome);
   const records = [...datasets.filter(sharesOutcome).map(datasetChoice), ...related.map(programChoice)];
   const rivals = related.filter(({ model }) => model !== id).map(programChoice);
   const active = programs.filter(({ model }) => model === id).map(({ name }) => badge(`active in ${name}`, "accent"));
+  const ownFirst = simulators.toSorted((a, b) => (b.name === simulator) - (a.name === simulator));
   const offer = (label, dialog, sources) => sources.length > 0 && button(label, () => dialog(id, sources));
   return {
     title: `Model ${shortId(id)}`,
@@ -28,7 +30,7 @@ export async function modelPage({ id }) {
     subtitle: el("span.chips", `${method(training)} · ${aim(schema.outcome)}`, active),
     synthetic,
     actions: [
-      offer("Simulate", simulateDialog, simulators.map(simulatorChoice)),
+      offer("Simulate", simulateDialog, ownFirst.map(simulatorChoice)),
       offer("Evaluate", evaluateDialog, records),
       offer("Compare", compareDialog, rivals),
       button("Activate", () => activateDialog(id, programs), "primary"),

@@ -77,9 +77,9 @@ function monthTable(months, show) {
 function driftTable(drift) {
   const columns = [
     { label: "Feature", cell: ({ feature, drifted }) => [feature, drifted && badge("drifted", "warning")] },
-    { label: "Shift", numeric: true, cell: ({ shift }) => shift?.toFixed(2) ?? format.DASH },
+    { label: "Shift", numeric: true, cell: ({ shift }) => (shift == null ? format.DASH : format.rough(shift)) },
     { label: "Missing", numeric: true, cell: ({ missing }) => format.percent(missing) },
-    { label: "In training", numeric: true, cell: (feature) => format.percent(feature.missing_in_training) },
+    { label: "Missing in training", numeric: true, cell: (feature) => format.percent(feature.missing_in_training) },
   ];
   return [
     table(columns, drift.toSorted((a, b) => b.drifted - a.drifted)),

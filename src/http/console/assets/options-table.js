@@ -4,11 +4,9 @@ import { el, fill, svg } from "./dom.js";
 import * as format from "./format.js";
 import { legend } from "./plot.js";
 import { extent, linear, ticks, tickText } from "./scale.js";
-import { badge, button, table } from "./widgets.js";
+import { button, table } from "./widgets.js";
 
-const FIRST_ROWS = 10;
-
-const isPlanned = (options) => options.some((option) => option.long_term_value != null);
+export const FIRST_ROWS = 10;
 
 /** A planner ranks by long-term value, so drawing its next outcome would contradict the order. */
 const drawnValue = (option) => option.long_term_value ?? option.expected_outcome;
@@ -16,30 +14,31 @@ const drawnTruth = (option) => (option.long_term_value == null ? option.truth : 
 
 export const optionsDomain = (options) => extent(options.map((it) => [drawnValue(it), it.interval, drawnTruth(it)]));
 
-/** `pick` is the treatment to stress, and `pickLabel` says why. A fixed `domain` keeps the axis still. */
-export function optionsTable({ options, outcome, pick, pickLabel, domain }) {
+/** `pick` is the treatment to stress, and `pickLabel` says why. */
+export function optionsTable({ options, outcome, pick, pickLabel, domain = optionsDomain(options) }) {
   const node = el("div.options");
   const first = options.filter((option, rank) => rank < FIRST_ROWS || option.treatment === pick);
   const has = (key) => options.some((option) => option[key] != null);
   const show = format.expectedFormat(outcome);
-  const planned = isPlanned(options);
+  const planned = has("long_term_value");
+  // The axis spans the hidden rows too, or it would blow up tiny differences among the first.
+  const axis = sharedAxis(domain, !planned && format.isYesNo(outcome));
 
-  const name = ({ treatment }) => [el("span", treatment), treatment === pick && badge(pickLabel, "accent")];
+  const name = ({ treatment }) => [treatment, treatment === pick && el("span.pick", el("span.unseen", pickLabel))];
   const expected = ({ expected_outcome: value, interval }) => [
-    el("strong", show(value)),
+    el(planned ? "span" : "strong", show(value)),
     interval && el("span.muted", ` (${format.range(interval, show)})`),
   ];
 
   function render(rows) {
-    const axis = sharedAxis(domain ?? optionsDomain(rows), !planned && format.isYesNo(outcome));
     const numeric = (label, key, text) => has(key) && { label, numeric: true, cell: (option) => text(option[key]) };
     const columns = [
       { label: "Treatment", cell: name },
       { label: axis.labels, cell: (option) => axis.strip(option, option.treatment === pick) },
-      numeric("Long term", "long_term_value", format.number),
+      numeric("Long term", "long_term_value", (value) => el("strong", format.number(value))),
       has("expected_outcome") && { label: planned ? "Next visit" : "Expected", numeric: true, cell: expected },
       numeric("Chance best", "probability_best", format.chance),
-      numeric("Past visits", "support", format.integer),
+      numeric("Training visits", "support", format.integer),
     ];
     const toggle = () => {
       render(rows === first ? options : first);
@@ -64,7 +63,7 @@ export function optionsTable({ options, outcome, pick, pickLabel, domain }) {
 function sharedAxis(domain, isChance) {
   const share = linear(domain, [0, 100]);
   const at = (value) => `${share(value)}%`;
-  const marks = ticks(domain, 5).filter((value) => share(value) > 3 && share(value) < 97);
+  const marks = ticks(domain, 4).filter((value) => share(value) > 3 && share(value) < 97);
   const text = (value) => (isChance ? `${tickText(100 * value)}%` : tickText(value));
   const canvas = (style, ...content) => svg(`svg.strip.${style}`, { "aria-hidden": "true" }, content);
 

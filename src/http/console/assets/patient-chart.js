@@ -1,22 +1,24 @@
 // One patient's chart, and the changes to it. Each carries the ETag, so a stale page overwrites nothing.
 
-import { get, path, post, Problem, request } from "./api.js";
+import { get, getProgram, path, post, Problem, request } from "./api.js";
 
 const words = (name) => ` ${name.toLowerCase().split(/[^\p{L}\p{N}.]+/u).join(" ").trim()} `;
 
 export class Chart extends EventTarget {
+  program;
   visits = [];
   exclusions = [];
   etag;
+  #programName;
   #address;
   /** Voided visits count, since their numbers are not given again. */
   #lastNumber = 0;
 
-  constructor(program, patient) {
+  constructor(programName, patient) {
     super();
-    this.program = program;
+    this.#programName = programName;
     this.patient = patient;
-    this.#address = path`/v1/programs/${program.name}/patients/${patient}`;
+    this.#address = path`/v1/programs/${programName}/patients/${patient}`;
   }
 
   get exists() {
@@ -43,10 +45,7 @@ export class Chart extends EventTarget {
   }
 
   async load() {
-    const listed = await this.#lookUp();
-    if (!listed) return;
-    this.#lastNumber = listed.last_visit;
-    await this.#read();
+    [this.program] = await Promise.all([getProgram(this.#programName), this.#readIfListed()]);
   }
 
   ask(question) {
@@ -74,8 +73,15 @@ export class Chart extends EventTarget {
   }
 
   async #lookUp() {
-    const { items } = await get(path`/v1/programs/${this.program.name}/patients`, { starts_with: this.patient });
+    const { items } = await get(path`/v1/programs/${this.#programName}/patients`, { starts_with: this.patient });
     return items.find(({ patient }) => patient === this.patient);
+  }
+
+  async #readIfListed() {
+    const listed = await this.#lookUp();
+    if (!listed) return;
+    this.#lastNumber = listed.last_visit;
+    await this.#read();
   }
 
   async #read() {

@@ -21,7 +21,7 @@ export function editExclusions(chart) {
     fields: [field],
     label: "Save exclusions",
     submit: ({ exclusions }) => chart.setExclusions(exclusions),
-    done: () => announce("The exclusions are saved."),
+    done: () => announce(`The exclusions of ${chart.patient} are saved.`),
   });
 }
 

@@ -1,20 +1,18 @@
 // One patient: the visit in hand, its recommendation, the history and the forecasts.
 
-import { getProgram } from "./api.js";
-import { Chart } from "./patient-chart.js";
 import { el, fill, focusOn } from "./dom.js";
 import { forecastCard } from "./forecasts.js";
 import { count } from "./format.js";
 import { historyView } from "./history.js";
 import { links } from "./links.js";
+import { Chart } from "./patient-chart.js";
 import { editExclusions, erasePatient } from "./patient-dialogs.js";
 import { recommendation } from "./recommendation.js";
 import { askCard, outcomeCard, treatmentForm } from "./visit-forms.js";
 import { badge, button, card, muted, notice, stack } from "./widgets.js";
 
 export async function patientPage({ name, patient }) {
-  const program = await getProgram(name);
-  const chart = new Chart(program, patient);
+  const chart = new Chart(name, patient);
   await chart.load();
 
   const focusHeading = (section) => () => focusOn(section.node.querySelector("h2"));
@@ -42,7 +40,7 @@ export async function patientPage({ name, patient }) {
     title: patient,
     parent: { label: name, href: links.program(name) },
     subtitle,
-    synthetic: program.synthetic,
+    synthetic: chart.program.synthetic,
     actions: [button("Standing exclusions", () => editExclusions(chart)), erase],
     content: el("div.with-side", stack(pending.node, question.node), stack(answer.node, history.node, forecasts.node)),
   };
@@ -64,7 +62,7 @@ function region(state, build) {
 
 function facts({ exists, visits, exclusions }) {
   if (!exists) return "A new patient. Nothing is stored until you ask or set an exclusion.";
-  return [count(visits.length, "visit"), exclusions.map((name) => badge(`never ${name}`, "danger"))];
+  return [count(visits.length, "visit"), exclusions.map((name) => badge(`excluded: ${name}`, "danger"))];
 }
 
 function answerCard(chart, done) {

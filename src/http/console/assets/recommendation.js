@@ -38,7 +38,7 @@ function exploration({ options: [first], probability }) {
 }
 
 function reasons({ reasons: found = [], treatment }, outcome) {
-  const amount = (shift) => (format.isYesNo(outcome) ? `${format.number(100 * shift)} points` : format.number(shift));
+  const amount = (shift) => (format.isYesNo(outcome) ? `${format.rough(100 * shift)} points` : format.rough(shift));
   const item = (reason) =>
     el(
       "li",

@@ -17,10 +17,10 @@ export async function report(address) {
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(rules + FIT_INTO_CARD);
 
-  const host = el("div.card");
+  const host = el("div");
   const root = host.attachShadow({ mode: "open" });
   root.adoptedStyleSheets = [sheet];
   root.append(body);
   for (const node of root.querySelectorAll("[data-style]")) node.style.cssText = node.dataset.style;
-  return host;
+  return el("article.card", host);
 }

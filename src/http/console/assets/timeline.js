@@ -52,7 +52,7 @@ function treatmentTrack(steps) {
     return block(scales, slot(index), [lane - 0.25, lane + 0.25], "series-rest", `Visit ${visit}: ${treatment}`);
   };
   return names.length > 0 && {
-    title: "Treatment given",
+    title: "Treatments",
     height: 14 + 22 * names.length,
     y: { domain: [-0.5, names.length - 0.5], ticks: [...names.keys()], format: (lane) => names[lane] },
     marks: (scales, drawn) => drawn.map((step, index) => step.treatment && mark(scales, step, index)),

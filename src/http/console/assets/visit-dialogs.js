@@ -26,7 +26,7 @@ export function correctVisit(chart, visit, done) {
       context: Object.fromEntries(features.map(({ feature, name, initial }) => [feature, change(name, initial)])),
       confirmed: confirmedNames(confirmed),
     });
-    announce(`Visit ${visit.visit} is corrected.`);
+    announce(`Visit ${visit.visit} of ${chart.patient} is corrected.`);
   }
 
   formDialog({
@@ -46,7 +46,7 @@ export function voidVisit(chart, { visit }, done) {
     text: "This is for a visit that was entered by mistake. The others keep their numbers.",
     label: "Void visit",
     kind: "danger",
-    submit: () => chart.voidVisit(visit).then(() => announce(`Visit ${visit} is voided.`)),
+    submit: () => chart.voidVisit(visit).then(() => announce(`Visit ${visit} of ${chart.patient} is voided.`)),
     done,
   });
 }

@@ -1,7 +1,7 @@
 // The fields of a visit, built from the program's schema.
 
 import { fieldGrid, numberField, selectField } from "./fields.js";
-import { aim, count, isYesNo, number, range } from "./format.js";
+import { count, isYesNo, span } from "./format.js";
 import { disclosure } from "./widgets.js";
 
 const CONTEXT_PREFIX = "context.";
@@ -32,7 +32,7 @@ function categoryField(options, { values }) {
 function hint(feature, last, hasHistory) {
   if (feature.is_last_outcome && hasHistory) return "Empty: the last outcome";
   if (last !== undefined) return `Last: ${last}`;
-  return feature.type === "number" && `Seen: ${range([feature.min, feature.max], number)}`;
+  return feature.type === "number" && `Seen: ${span(feature)}`;
 }
 
 export function contextLayout(fields) {
@@ -53,7 +53,7 @@ export function treatmentField({ treatments }, value) {
   return selectField({ ...options, choices, value, blank: value ? undefined : "" });
 }
 
-export function outcomeField({ outcome }, { value, required, hint = aim(outcome) }) {
+export function outcomeField({ outcome }, { value, required, hint }) {
   const options = { name: "outcome", label: `Outcome (${outcome.name})`, value: value ?? undefined, required, hint };
   if (!isYesNo(outcome)) return numberField(options);
   return selectField({ ...options, blank: "", choices: [[true, outcome.yes], [false, outcome.no]] });

@@ -59,7 +59,7 @@ export function treatmentForm(chart, suggested, done) {
 
   async function submit(values, confirmed) {
     await chart.patchVisit(visit, { ...values, confirmed });
-    announce(`Visit ${visit} is recorded.`);
+    announce(`Visit ${visit} of ${chart.patient} is recorded.`);
     done();
   }
 
@@ -71,7 +71,7 @@ export function outcomeCard(chart, { visit, treatment, at }, done) {
 
   async function submit({ outcome }, confirmed) {
     await chart.patchVisit(visit, { outcome, confirmed });
-    announce(`The outcome of visit ${visit} is recorded.`);
+    announce(`The outcome of ${chart.patient} is recorded.`);
     done();
   }
 

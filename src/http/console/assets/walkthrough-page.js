@@ -4,13 +4,14 @@ import { getProgram, path, post } from "./api.js";
 import { el, fill } from "./dom.js";
 import * as format from "./format.js";
 import { links } from "./links.js";
-import { optionsDomain, optionsTable } from "./options-table.js";
+import { FIRST_ROWS, optionsDomain, optionsTable } from "./options-table.js";
+import { dots, line, plot } from "./plot.js";
 import { programFrame } from "./program-frame.js";
 import { timeline } from "./timeline.js";
-import { button, card, columns, figures, linkButton, muted } from "./widgets.js";
+import { button, card, columns, figures, linkButton, muted, stack } from "./widgets.js";
 
-const ROUNDS = 20;
-const ROUND_MS = 900;
+const ROUNDS = 30;
+const ROUND_MS = 700;
 
 export async function walkthroughPage({ name, seed, isAdmin, signal }) {
   const [program, { rounds }] = await Promise.all([
@@ -19,19 +20,19 @@ export async function walkthroughPage({ name, seed, isAdmin, signal }) {
   ]);
   const { outcome } = program;
   const steps = rounds.map((round) => ({ ...round, visit: round.round, outcome: rounded(round.outcome) }));
-  const [summary, belief, course] = [el("div"), el("div"), el("div")];
+  const [summary, belief, course] = [stack(), stack(), stack()];
   const optionsAt = steadyOptions(rounds, outcome);
 
   function show(number) {
     const step = steps[number - 1];
     fill(summary, roundFigures(step, steps.length, outcome));
-    fill(belief, optionsAt(step));
+    fill(belief, optionsAt(step), beliefCurve(rounds, number));
     fill(course, timeline(steps, outcome, number));
   }
 
   const another = linkButton(links.walkthrough(name, Number(seed) + 1), "Another patient");
   const controls = player(steps.length, show, signal);
-  const text = "The model sees only this patient's features and outcomes. Each outcome sharpens its next choice.";
+  const text = "The model sees only this patient's features and outcomes. They are noisy, so its belief can waver.";
   return {
     ...programFrame(program, isAdmin, seed),
     content: [
@@ -43,25 +44,40 @@ export async function walkthroughPage({ name, seed, isAdmin, signal }) {
 
 const rounded = (outcome) => (typeof outcome === "number" ? Number(outcome.toPrecision(3)) : outcome);
 
-/** Rows that stay in place let the eye follow each estimate towards its truth. A planner has too many for that. */
+const beliefInBest = ({ options, best_treatment: best }) =>
+  options.find(({ treatment }) => treatment === best)?.probability_best;
+
+/** The rows keep their order and the axis its width, so that the eye can follow each estimate towards its truth. */
 function steadyOptions(rounds, outcome) {
   const order = rounds.at(-1).options.map(({ treatment }) => treatment);
-  const isFew = order.length <= 10;
   const byFinalRank = (a, b) => order.indexOf(a.treatment) - order.indexOf(b.treatment);
-  const domain = isFew ? optionsDomain(rounds.flatMap(({ options }) => options)) : undefined;
+  const width = Math.max(...rounds.map(({ options }) => optionsDomain(options)).map(([low, high]) => high - low));
   return ({ options, treatment }) => {
-    const rows = isFew ? options.toSorted(byFinalRank) : options;
+    const [low, high] = optionsDomain(options);
+    const domain = [(low + high - width) / 2, (low + high + width) / 2];
+    const rows = options.length <= FIRST_ROWS ? options.toSorted(byFinalRank) : options;
     return optionsTable({ options: rows, outcome, pick: treatment, pickLabel: "given", domain });
   };
 }
 
-function roundFigures({ round, treatment, outcome: value, best_treatment: best, options }, total, outcome) {
-  const beliefInBest = options.find((option) => option.treatment === best)?.probability_best;
+function beliefCurve(rounds, shown) {
+  const points = rounds.slice(0, shown).map((round) => [round.round, beliefInBest(round), `Visit ${round.round}`]);
+  return beliefInBest(rounds[0]) != null && plot({
+    title: "Belief that the truly best treatment is the best",
+    height: 130,
+    x: { domain: [0.5, rounds.length + 0.5], whole: true, title: "Visit" },
+    y: { domain: [0, 1], ticks: [0, 0.5, 1], format: format.percent },
+    marks: (scales) => [line(scales, points), dots(scales, points.slice(-1))],
+  });
+}
+
+function roundFigures(step, total, outcome) {
+  const { round, treatment, outcome: value, best_treatment: best } = step;
   return figures(
     ["Visit", `${round} of ${total}`],
     ["Given", treatment, `${outcome.name}: ${format.observed(outcome, value)}`],
     best && ["Truly best", best, best === treatment ? "It was given" : "It was not given"],
-    beliefInBest != null && ["Belief in the truly best", format.chance(beliefInBest)],
+    beliefInBest(step) != null && ["Belief in the truly best", format.chance(beliefInBest(step))],
   );
 }
 

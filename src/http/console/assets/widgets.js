@@ -58,5 +58,9 @@ export function warningList(warnings) {
   return lines.length > 0 && notice("warning", lines.map((line) => el("p", line)));
 }
 
-/** Says briefly that something was done. */
-export const announce = (text) => fill(document.querySelector("#announcement"), el("span", text));
+/** Says that something was done, for as long as it takes to read. */
+export function announce(text) {
+  const message = el("span", text);
+  message.style.animationDelay = `${2 + text.length / 8}s`;
+  fill(document.querySelector("#announcement"), message);
+}
