@@ -14,6 +14,7 @@ import requests
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("REGIMEN_BINARY", ROOT / "target/debug/regimen")).resolve()
 ADMIN_TOKEN = "admin-secret-for-tests"
+API_TOKEN = "api-secret-for-tests"
 AUTHORIZATION = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
 
 # It counts address space and not resident memory, so a buffer that doubles as it grows counts several times.
@@ -39,17 +40,20 @@ class StartFailed(Exception):
 
 
 class Server:
-    def __init__(self, folder, database_url=None):
+    def __init__(self, folder, database_url=None, tokens=True):
         self.log = folder / "server.log"
         environment = {
             "DATABASE_URL": database_url or f"sqlite://{folder}/regimen.db",
-            "REGIMEN_ADMIN_TOKENS": f"tester:{ADMIN_TOKEN}",
             # Each thread's stack counts towards the cap, which must not depend on the number of cores.
             "TOKIO_WORKER_THREADS": "2",
             "RAYON_NUM_THREADS": "1",
             # By default the allocator reserves a gibibyte at once, which would count too.
             "MIMALLOC_ARENA_RESERVE": "32MiB",
         }
+        self.has_tokens = tokens
+        if tokens:
+            environment["REGIMEN_ADMIN_TOKENS"] = f"tester:{ADMIN_TOKEN}"
+            environment["REGIMEN_API_TOKENS"] = f"ward:{API_TOKEN}"
         with self.log.open("w") as log:
             command = [BINARY, "serve", "--demo", "--listen", "127.0.0.1:0"]
             self.process = subprocess.Popen(command, env=environment, stderr=log)
