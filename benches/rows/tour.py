@@ -5,6 +5,7 @@ from collections.abc import Callable
 from time import perf_counter
 
 from harness.client import Client, Refused, record_of
+from harness.hooks import patient_view
 from harness.population import Population
 from harness.regimen import Regimen
 from harness.servers import PATIENTS, PROGRAM, Server
@@ -34,6 +35,7 @@ class Tour:
             (self.lists, 20),
             (self.audit, 5),
             (self.long_history, 10),
+            (self.cds_hooks, 10),
             (self.model_switch, 10),
             (self.admin, 10),
             (self.model_card, 10),
@@ -89,6 +91,12 @@ class Tour:
         correction = {"outcome": self.history[0]["outcome"] + 1}
         client.call("PATCH", f"{patient}/visits/1", correction, f"Correct visit 1 of {LONG:,}")
         client.ask(patient, self.visit, "The ask after that correction")
+
+    def cds_hooks(self, client: Client) -> None:
+        service, new, long = f"/cds-services/{PROGRAM}", f"new-{next(self.turns)}", f"long-{next(self.turns)}"
+        client.enter(f"{PATIENTS}/{long}", self.history)
+        client.call("POST", service, patient_view(new), "A CDS Hooks call, for a new patient")
+        client.call("POST", service, patient_view(long), f"A CDS Hooks call, with {LONG:,} visits")
 
     def model_switch(self, client: Client) -> None:
         patient, long_patient = self.next_patient(), self.long_patients[0]
