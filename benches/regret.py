@@ -1,13 +1,20 @@
 """Compares regimen's regret with that of Vowpal Wabbit, MABWiser and the thesis's models, on simulated patients."""
 
+from collections.abc import Callable
+
 from harness.markdown import print_table
 from harness.regimen import argument_parser, open_regimen
-from peers.diseases import DISEASES
+from peers.diseases import SCORED
 from peers.tuning import chosen_settings
 from sections import bandits, models
 from sections.study import ROUNDS, Regrets, Study
 
-SECTIONS = {"peers": bandits.peers, "ours": models.ours, "thesis": models.thesis, "small": models.small}
+SECTIONS: dict[str, Callable[[Study], Regrets]] = {
+    "peers": bandits.peers,
+    "ours": models.ours,
+    "thesis": models.thesis,
+    "small": models.small,
+}
 
 
 def print_shares(study: Study, ours: Regrets, peers: Regrets) -> None:
@@ -20,7 +27,8 @@ def print_shares(study: Study, ours: Regrets, peers: Regrets) -> None:
 
 def main() -> None:
     parser = argument_parser(__doc__, SECTIONS)
-    parser.add_argument("--simulators", nargs="+", choices=list(DISEASES), default=list(chosen_settings()))
+    tuned = [simulator for simulator in chosen_settings() if simulator in SCORED]
+    parser.add_argument("--simulators", nargs="+", choices=list(SCORED), default=tuned)
     parser.add_argument("--tune", action="store_true", help="search the peers' grids, and update peers/settings.json")
     arguments = parser.parse_args()
     if arguments.tune and arguments.quick:

@@ -28,26 +28,28 @@ class Cohort:
     def open_visit(self) -> None:
         self.context |= self.disease.examine(self.context, self.random)
         self.benefits = self.disease.benefit(self.subtypes, self.context) + self.own
-        self.regrets = self.benefits.max(1, keepdims=True) - self.benefits
+        self.mean_course = self.disease.persistence * self.course + self.disease.push(self.context)
+        expected = self.disease.expected(self.mean_course[:, None] - self.benefits)
+        self.regrets = expected - expected.min(1, keepdims=True)
 
     def treat(self, treatments: np.ndarray) -> np.ndarray:
         """Returns the outcomes, and moves on to the next visit."""
         disease, normal = self.disease, self.random.normal
-        self.course = normal(disease.persistence * self.course + disease.push(self.context), disease.drift_sd)
-        outcomes = normal(self.course - self.benefits[self.rows, treatments], disease.noise_sd)
+        self.course = normal(self.mean_course, disease.drift_sd)
+        scores = normal(self.course - self.benefits[self.rows, treatments], disease.noise_sd)
         for name, marker in disease.markers.items():
             mean = marker.means[self.subtypes]
             expected = mean + marker.lag * (self.context[name] - mean)
             self.context[name] = normal(expected, marker.sd * np.sqrt(1 - marker.lag**2))
-        self.context[disease.latest] = outcomes
+        self.context[disease.latest] = scores
         self.open_visit()
-        return outcomes
+        return disease.recorded(scores)
 
     def cumulative_regret(self, policy: Policy, rounds: int) -> np.ndarray:
         """As (rounds, patients)."""
         regrets = []
-        for _ in range(rounds):
-            treatments = policy.choose(self.context)
+        for visit in range(rounds):
+            treatments = policy.choose(self.disease.shown(self.context, is_first_visit=visit == 0))
             regrets.append(self.regrets[self.rows, treatments])
             policy.learn(treatments, self.treat(treatments))
         return np.cumsum(regrets, 0)

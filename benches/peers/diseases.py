@@ -1,5 +1,6 @@
 """The simulators of src/simulators in numpy, for peers to treat. regret.py checks them against the binary."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ from numpy.random import Generator
 
 # One value a patient for each feature; a category is its index.
 Context = dict[str, np.ndarray]
+# The latest yes/no outcome of a patient who has had none.
+UNKNOWN = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,17 @@ class Disease(ABC):
     def benefit(self, subtypes: np.ndarray, context: Context) -> np.ndarray:
         return self.benefits[subtypes]
 
+    def recorded(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def expected(self, mean_scores: np.ndarray) -> np.ndarray:
+        """The mean of what would be recorded."""
+        return mean_scores
+
+    def shown(self, context: Context, is_first_visit: bool) -> Context:
+        """What a policy may see."""
+        return context
+
     def one_of(self, groups: list[list[int]], group: np.ndarray) -> np.ndarray:
         return np.array([np.bincount(members, minlength=len(self.treatments)) for members in groups])[group]
 
@@ -96,6 +110,21 @@ class Alzheimer(Disease):
 
     def usual_treatments(self, context: Context) -> np.ndarray:
         return self.one_of([[0], [1, 2, 5, 6], [3, 4, 7]], context["diagnosis"])
+
+
+class AlzheimerYesNo(Alzheimer):
+    """Only whether the score reached a threshold is recorded. Peers get the latest answer in the score's place."""
+
+    outcome, threshold = "impaired", 20.0
+
+    def recorded(self, scores: np.ndarray) -> np.ndarray:
+        return (scores >= self.threshold).astype(float)
+
+    def expected(self, mean_scores: np.ndarray) -> np.ndarray:
+        return np.vectorize(math.erfc)((self.threshold - mean_scores) / self.drift_sd / math.sqrt(2)) / 2
+
+    def shown(self, context: Context, is_first_visit: bool) -> Context:
+        return context | {self.latest: np.where(is_first_visit, UNKNOWN, self.recorded(context[self.latest]))}
 
 
 class Hypertension(Disease):
@@ -145,9 +174,11 @@ SIX_SUBTYPES = {
     0.0772: [0, 5.85, 2.48, 9.09, 9.6, 6.03, -1.29, -2.69],
     0.0008: [0, 1.95, -2.48, -3.03, -3.2, 6.03, -1.29, 2.69],
 }
-DISEASES = {
+SCORED = {
     "alzheimer": Alzheimer(TWO_SUBTYPES),
     "alzheimer_six": Alzheimer(SIX_SUBTYPES),
     "alzheimer_own": Alzheimer(TWO_SUBTYPES, own_sd=2.0),
     "hypertension": Hypertension(),
 }
+YES_NO = {"alzheimer_yes_no": AlzheimerYesNo(SIX_SUBTYPES)}
+DISEASES = SCORED | YES_NO

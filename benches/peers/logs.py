@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from peers.diseases import Context, Disease
+from peers.diseases import UNKNOWN, Context, Disease
 
 
 def encode(disease: Disease, context: Context) -> np.ndarray:
@@ -34,6 +34,7 @@ class Logs:
         visits, names = table["visit"].max(), table.columns.drop(["patient", "visit"])
         columns = {name: table[name].to_numpy().reshape(-1, visits).T for name in names}
         treatments, outcomes, propensities = map(columns.pop, ["treatment", disease.outcome, "propensity"])
+        columns.setdefault(disease.latest, np.insert(outcomes[:-1].astype(float), 0, UNKNOWN, axis=0))
         return cls(disease, columns, treatments, outcomes, propensities)
 
     @property

@@ -14,6 +14,7 @@ from peers.cohort import Cohort, Policy
 from peers.features import Settings
 from peers.logs import Logs
 from peers.mab import Mabwiser
+from peers.thompson import Thompson
 from peers.vowpal import Vowpal
 
 CHOSEN = Path(__file__).with_name("settings.json")
@@ -78,6 +79,10 @@ for given, inputs in INPUTS.items():
     for policy, exploration in MABWISER.items():
         grid = {"policy": [policy]} | inputs | exploration | RIDGE
         PEERS[f"MABWiser {policy}, {given}"] = Peer(Mabwiser, grid, 1000, 2)
+
+YES_NO_PEERS = {name: peer for name, peer in PEERS.items() if peer.make is Mabwiser} | {
+    "Bernoulli Thompson sampling for each patient": Peer(Thompson, {"prior_visits": [0, 3, 10, 30, 100, 1000]}, 1000, 1)
+}
 
 
 def chosen_settings() -> dict[str, dict[str, Settings]]:

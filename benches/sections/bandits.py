@@ -6,9 +6,9 @@ from collections import defaultdict
 from harness.markdown import print_table
 from peers.diseases import DISEASES
 from peers.logs import Logs
-from peers.tuning import PEERS, chosen_settings, keep_settings
+from peers.tuning import PEERS, Peer, chosen_settings, keep_settings
 from sections.port import check_port
-from sections.study import COHORT_SEED, LOGGED_PATIENTS, ROUNDS, TRAINING_SEEDS, Regret, Regrets, Study, print_regrets
+from sections.study import COHORT_SEED, LOGGED_PATIENTS, ROUNDS, Regret, Regrets, Study, print_regrets
 
 # Tuning sees neither the logs nor the patients that are reported on.
 TUNING_SEED = 100
@@ -20,24 +20,24 @@ def logs_of(study: Study, simulator: str, seed: int) -> Logs:
     )
 
 
-def tune(study: Study) -> None:
+def tune(study: Study, field: dict[str, Peer] = PEERS) -> None:
     for simulator in study.simulators:
         logs, kept = logs_of(study, simulator, TUNING_SEED), chosen_settings().get(simulator, {})
-        tuned = {name: peer.tune(logs, kept.get(name, {}), ROUNDS[-1], TUNING_SEED) for name, peer in PEERS.items()}
+        tuned = {name: peer.tune(logs, kept.get(name, {}), ROUNDS[-1], TUNING_SEED) for name, peer in field.items()}
         keep_settings(simulator, tuned)
 
 
-def peers(study: Study) -> Regrets:
+def peers(study: Study, field: dict[str, Peer] = PEERS) -> Regrets:
     check_port(study)
     if untuned := set(study.simulators) - chosen_settings().keys():
         sys.exit(f"the peers have no settings for {', '.join(untuned)}: add --tune")
-    patients, seeds, rows = study.patients(1_000), study.seeds(TRAINING_SEEDS), []
+    patients, seeds, rows = study.patients(1_000), study.seeds(study.training_seeds), []
     regrets: Regrets = defaultdict(dict)
     for simulator in study.simulators:
         logs = {seed: logs_of(study, simulator, seed) for seed in seeds}
         for name, settings in chosen_settings()[simulator].items():
             by_seed = [
-                Regret.of_patients(PEERS[name].regret(logs[seed], settings, patients, ROUNDS[-1], COHORT_SEED + seed))
+                Regret.of_patients(field[name].regret(logs[seed], settings, patients, ROUNDS[-1], COHORT_SEED + seed))
                 for seed in seeds
             ]
             regrets[name][simulator] = Regret.pooled(by_seed)

@@ -5,7 +5,7 @@ from statistics import mean
 from typing import Any
 
 from harness.markdown import print_table
-from sections.study import COHORT_SEED, LOGGED_PATIENTS, ROUNDS, TRAINING_SEEDS, Regret, Regrets, Study, print_regrets
+from sections.study import COHORT_SEED, LOGGED_PATIENTS, ROUNDS, Regret, Regrets, Study, print_regrets
 
 SELECTIONS = ("sampling", "information")
 CHECKS = ("interval_coverage", "first_probability_best", "first_was_best")
@@ -20,8 +20,8 @@ def simulate(study: Study, simulator: str, patients: int, seed: int = 0, **optio
     return study.regimen.simulate(simulator, patients=patients, **(defaults | options))
 
 
-def ours(study: Study) -> Regrets:
-    patients, seeds, checkups, by_seed = study.patients(10_000), study.seeds(TRAINING_SEEDS), [], []
+def ours(study: Study, cohort: int = 10_000) -> Regrets:
+    patients, seeds, checkups, by_seed = study.patients(cohort), study.seeds(study.training_seeds), [], []
     regrets: Regrets = defaultdict(dict)
     for simulator in study.simulators:
         models = {

@@ -12,7 +12,6 @@ from harness.regimen import Regimen
 ROUNDS = (6, 100)
 # Apart from every training seed, so that the patients treated are new.
 COHORT_SEED = 1000
-TRAINING_SEEDS = 3
 LOGGED_PATIENTS = 10_000
 
 
@@ -21,6 +20,7 @@ class Study:
     regimen: Regimen
     simulators: list[str]
     quick: bool
+    training_seeds: int = 3
 
     def patients(self, usual: int) -> int:
         return usual // 20 if self.quick else usual
