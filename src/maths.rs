@@ -83,6 +83,14 @@ pub fn argmax(values: impl IntoIterator<Item = f64>) -> usize {
     values.into_iter().enumerate().fold((0, f64::NEG_INFINITY), keep_larger).0
 }
 
+/// The index and value of the largest value that is allowed.
+#[inline(always)]
+pub fn best_allowed(values: impl IntoIterator<Item = f64>, allowed: &[bool]) -> (usize, f64) {
+    let keep_larger =
+        |best: (usize, f64), next: (usize, f64)| if next.1 > best.1 && allowed[next.0] { next } else { best };
+    values.into_iter().enumerate().fold((0, f64::NEG_INFINITY), keep_larger)
+}
+
 /// The index that a uniform number in [0, 1) picks. An index of probability zero is never picked.
 pub fn pick(probabilities: &[f64], uniform: f64) -> usize {
     let mut left = uniform;

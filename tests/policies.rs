@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use regimen::evaluation::{Baseline, Contender, PolicyResult, Simulation};
-use regimen::maths::{Moments, normal, random};
+use regimen::maths::{Moments, normal, pick, random};
 use regimen::policies::baselines::{Always, Reads, Thompson, Uniform};
-use regimen::policies::{AnyPolicy, Decoding, Latent, Method, Model, Question, Selection, Training};
+use regimen::policies::{AnyPolicy, Decoding, Latent, Method, Model, Question, Selection, Training, calibration};
 use regimen::progress::Progress;
 use regimen::records::{Cohort, Feature, Goal, Outcome, Schema, Visit};
-use regimen::simulators::{Flaws, by_name, logged_cohort};
+use regimen::simulators::{Case, Flaws, by_name, logged_cohort};
 
 fn train(cohort: &Cohort, training: Training) -> Model {
     Model::load(&Model::train(cohort, &training, None, &Progress::default()).unwrap()).unwrap()
@@ -214,4 +214,27 @@ fn gaps_and_wild_outcomes_at_most_double_the_regret() {
             regret(&simulate("alzheimer_six", flaws, &model, 100, Baseline::Uniform)[0])
         });
     assert!(clean < 25.0 && flawed < 2.0 * clean, "{clean} {flawed}");
+}
+
+#[test]
+fn chances_of_a_yes_or_no_are_calibrated_under_the_models_own_care() {
+    let (simulator, model) = (
+        by_name("alzheimer_yes_no").unwrap(),
+        train(&logs("alzheimer_yes_no", Flaws::default(), 10_000, 6, 1), Training::default()),
+    );
+    let mut pairs = Vec::new();
+    for patient in 0..1_500 {
+        let (mut case, mut belief) = (Case::new(&*simulator, Flaws::default(), 78, patient), model.policy.new_belief());
+        for _ in 0..20 {
+            let decision = belief.decide(&Question { draws: None, ..question(&case.context, &[true; 8]) }).unwrap();
+            let treatment = pick(&decision.probabilities, case.uniform);
+            pairs.push([
+                decision.expected.unwrap()[treatment],
+                case.treat(treatment, |visit| belief.observe(visit)).unwrap(),
+            ]);
+        }
+    }
+    let gaps: Vec<f64> = calibration(pairs).iter().map(|band| band.observed.value - band.predicted).collect();
+    eprintln!("observed less predicted, by tenth: {gaps:.3?}");
+    assert!(gaps.len() == 10 && gaps.iter().all(|gap| gap.abs() < 0.05));
 }

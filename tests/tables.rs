@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use regimen::maths::{Random, random};
 use regimen::policies::Model;
-use regimen::records::table::{Format, Meaning, read};
+use regimen::records::table::{Format, Meaning, preview, read};
 use regimen::records::{Cohort, Goal};
 
 struct Row {
@@ -105,6 +105,13 @@ fn any_mix_of_forms_gives_the_clean_files_cohort() {
         let expected = read(clean(&rows).as_bytes(), &meaning(), &Format::default()).unwrap().cohort;
         let (bytes, format) = untidy(&mut rows, random);
         let found = read(&bytes, &meaning(), &format).unwrap_or_else(|error| panic!("seed {seed}: {error}")).cohort;
+        let shown = preview(&bytes, &format).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let types: Vec<_> = shown.columns.iter().map(|column| format!("{:?}", column.r#type)).collect();
+        assert_eq!(
+            (shown.rows, types.join(" ")),
+            (rows.len(), "Number Date Text Number Number".to_owned()),
+            "seed {seed}"
+        );
         let facts = |cohort: Cohort| (cohort.hash(), cohort.visit_count(), cohort.schema);
         assert_eq!(facts(found), facts(expected), "seed {seed}");
     }
@@ -123,6 +130,27 @@ fn a_slipped_or_unreadable_row_is_named() {
         let error = read(&table, &meaning(), &Format::default()).unwrap_err();
         assert!(error.code == code && error.detail.contains(culprit), "{error}");
     }
+}
+
+/// Large tables are cut into parts at line ends, most of which here lie inside a quoted note.
+#[test]
+fn notes_of_many_lines_change_nothing_in_a_large_table() {
+    let line = |row: usize, note: &str| {
+        format!("{row},2024-03-13,{},{},{},{note}\r\n", ["a", "b"][row % 2], row % 90, row % 7)
+    };
+    let table = |note: &str| {
+        "id,seen,drug,weight,score,note\r\n".to_owned() + &(0..30_000).map(|row| line(row, note)).collect::<String>()
+    };
+    let (plain, noted) = (table("5'10\" tall"), table(&format!("\"{}\"", "9,2024-03-13,c,1,1,x\r\n".repeat(40))));
+    let read = |table: &str| read(table, &meaning(), &Format::default());
+    assert_eq!(read(&noted).unwrap().cohort.hash(), read(&plain).unwrap().cohort.hash());
+    assert!(read(&(noted + "1,2\r\n")).unwrap_err().detail.starts_with("row 1230002 "));
+}
+
+#[test]
+fn a_stray_full_stop_makes_no_new_treatment() {
+    let table = "id,seen,drug,weight,score\n1,1,rest,70,4\n2,1,Rest.,70,5\n3,1,rest,70,5\n4,1,ice,70,3\n";
+    assert_eq!(read(table, &meaning(), &Format::default()).unwrap().cohort.schema.treatments, ["ice", "rest"]);
 }
 
 fn damaged(mut bytes: Vec<u8>, random: &mut Random) -> Vec<u8> {

@@ -38,7 +38,8 @@ fn words(name: &str) -> Vec<String> {
         }
         previous = letter;
     }
-    words
+    // A full stop counts only inside a word, as in 1.5.
+    words.iter().map(|word| word.trim_matches('.').to_owned()).filter(|word| !word.is_empty()).collect()
 }
 
 /// Whether a name holds these words, in a row.

@@ -7,11 +7,11 @@ use utoipa::ToSchema;
 use super::discovery::url_part;
 use super::fhir::{Coding, Concept};
 use super::mapping::Mapping;
-use crate::care::{Answer, Reason, TreatmentOption};
+use crate::care::{Answer, Present, Reason, TreatmentOption};
 use crate::error::listed;
 use crate::evaluation::report::page::{number, percent};
 use crate::ids::digest;
-use crate::policies::Model;
+
 use crate::store::PatientKey;
 
 const SUMMARY_CHARS: usize = 139;
@@ -81,17 +81,19 @@ fn reason_line(Reason { visit, treatment, outcome, shift }: &Reason) -> String {
 }
 
 pub struct Writer<'a> {
-    pub model: &'a Model,
+    pub present: &'a Present,
     pub mapping: &'a Mapping,
     pub key: &'a PatientKey,
     pub base_url: &'a str,
+    /// As the record words them. All are shown, since a text may name more than the mapping found in it.
+    pub allergies: &'a [&'a str],
     /// What could not be read, which a clinician should know.
     pub notes: Vec<String>,
 }
 
 impl Writer<'_> {
-    pub fn recommendation(self, answer: &Answer, exclusions: &[String]) -> Cards {
-        let outcome = &self.model.schema().outcome;
+    pub fn recommendation(self, answer: &Answer) -> Cards {
+        let outcome = &self.present.model.schema().outcome;
         let better = if outcome.goal.sign() > 0.0 { "more" } else { "less" };
         let options: Vec<String> = answer.options.iter().take(SHOWN_OPTIONS).map(option_line).collect();
         let mut detail =
@@ -116,23 +118,28 @@ impl Writer<'_> {
             suggestions: vec![self.suggestion(answer)],
             selection_behavior: Some("at-most-one"),
             override_reasons: OVERRIDE_REASONS.map(reason).into(),
-            ..self.card(&format!("Consider {}", answer.treatment), detail, exclusions)
+            ..self.card(&format!("Consider {}", answer.treatment), detail)
         };
         Cards { cards: vec![card] }
     }
 
-    pub fn awaiting(self, treatment: &str, exclusions: &[String]) -> Cards {
-        let detail = vec!["The next recommendation comes once this treatment and its outcome are recorded.".to_owned()];
-        Cards { cards: vec![self.card(&format!("Awaiting the outcome of {treatment}"), detail, exclusions)] }
+    pub fn awaiting(self, treatment: &str) -> Cards {
+        let how = if self.mapping.outcome.is_some() { "in the health record or the console" } else { "in the console" };
+        let detail = vec![format!("The next recommendation comes once the outcome is recorded {how}.")];
+        Cards { cards: vec![self.card(&format!("Awaiting the outcome of {treatment}"), detail)] }
     }
 
-    pub fn nothing_allowed(self, exclusions: &[String]) -> Cards {
-        let card = self.card("The exclusions leave no treatment to recommend", Vec::new(), exclusions);
+    pub fn nothing_allowed(self) -> Cards {
+        let card = self.card("The exclusions leave no treatment to recommend", Vec::new());
         Cards { cards: vec![CdsCard { indicator: "warning", ..card }] }
     }
 
-    fn card(&self, summary: &str, mut detail: Vec<String>, exclusions: &[String]) -> CdsCard {
-        let (PatientKey { program, name }, synthetic) = (self.key, self.model.description.synthetic);
+    fn card(&self, summary: &str, mut detail: Vec<String>) -> CdsCard {
+        let (PatientKey { program, name }, synthetic) = (self.key, self.present.model.description.synthetic);
+        detail.extend(
+            (!self.allergies.is_empty()).then(|| plain(&format!("Allergies on record: {}.", listed(self.allergies)))),
+        );
+        let exclusions = &self.present.exclusions;
         detail.extend((!exclusions.is_empty()).then(|| plain(&format!("Ruled out: {}.", listed(exclusions)))));
         detail.extend(self.notes.iter().map(|note| plain(note)));
         detail.push(format!(

@@ -37,20 +37,20 @@ pub fn url_part(text: &str) -> String {
 }
 
 impl Mapping {
-    /// It asks for no more than it reads. Allergies are always needed: one that is not mapped is still shown.
-    pub(super) fn prefetch(&self) -> BTreeMap<&'static str, String> {
+    /// (key, type of resource, template). It asks for no more than it reads. Allergies are always needed: one that is not mapped is still shown.
+    pub(super) fn prefetch(&self) -> Vec<(&'static str, &'static str, String)> {
         let codes: BTreeSet<String> =
             self.measures().flat_map(|measure| &measure.codes).map(|code| url_part(&code.0)).collect();
-        let search = |resource: &str, rest: &str| format!("{resource}?patient={{{{context.patientId}}}}{rest}");
         let by_code = format!("&code={}&_sort=-date", Vec::from_iter(codes).join(","));
+        let search = |key, kind, rest: &str| (key, kind, format!("{kind}?patient={{{{context.patientId}}}}{rest}"));
         let reads_patient = self.features.values().any(|source| !matches!(source, Source::Observation(_)));
         let templates = [
-            ("patient", reads_patient, "Patient/{{context.patientId}}".to_owned()),
-            ("observations", self.measures().next().is_some(), search("Observation", &by_code)),
-            ("medications", !self.medications.is_empty(), search("MedicationRequest", "")),
-            ("allergies", true, search("AllergyIntolerance", "")),
+            reads_patient.then(|| ("patient", "Patient", "Patient/{{context.patientId}}".to_owned())),
+            self.measures().next().map(|_| search("observations", "Observation", &by_code)),
+            (!self.medications.is_empty()).then(|| search("medications", "MedicationRequest", "")),
+            Some(search("allergies", "AllergyIntolerance", "")),
         ];
-        templates.into_iter().filter(|&(_, needed, _)| needed).map(|(key, _, template)| (key, template)).collect()
+        templates.into_iter().flatten().collect()
     }
 }
 
@@ -66,7 +66,11 @@ impl Cds {
                 description: format!(
                     "Recommends the next treatment in the program {name}.{made_up} Not clinically validated."
                 ),
-                prefetch: json::read::<Mapping>(&mapping)?.prefetch(),
+                prefetch: json::read::<Mapping>(&mapping)?
+                    .prefetch()
+                    .into_iter()
+                    .map(|(key, _, template)| (key, template))
+                    .collect(),
                 id: name,
             });
         }

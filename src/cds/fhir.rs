@@ -1,10 +1,11 @@
 //! The members of FHIR R4 resources that a mapping can read.
 
-use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
+use jiff::{SignedDuration, Timestamp};
+use serde::de::{Error, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 /// A system and a code, written as in a FHIR search.
@@ -80,6 +81,9 @@ pub struct Resource {
     // Bundle
     pub entry: Vec<Entry>,
     pub link: Vec<Link>,
+    pub total: usize,
+    // OperationOutcome
+    pub issue: Vec<Issue>,
     // Patient
     pub birth_date: Option<String>,
     pub gender: Option<String>,
@@ -90,6 +94,8 @@ pub struct Resource {
     pub effective_date_time: Option<String>,
     pub effective_period: Period,
     pub issued: Option<String>,
+    /// Whom or what it is about, where that is not the patient.
+    pub focus: Vec<IgnoredAny>,
     pub value_quantity: Option<Quantity>,
     pub value_codeable_concept: Option<Concept>,
     pub value_integer: Option<i64>,
@@ -99,6 +105,8 @@ pub struct Resource {
     pub intent: Option<String>,
     pub do_not_perform: bool,
     pub medication_codeable_concept: Concept,
+    pub medication_reference: Option<IgnoredAny>,
+    pub dosage_instruction: Vec<Dosage>,
     pub authored_on: Option<String>,
     // AllergyIntolerance
     pub clinical_status: Concept,
@@ -108,7 +116,44 @@ pub struct Resource {
 
 #[derive(Debug, Deserialize)]
 pub struct Entry {
-    pub resource: Option<Resource>,
+    #[serde(default, deserialize_with = "if_known")]
+    resource: Option<Resource>,
+}
+
+/// A search may include resources of other types, whose members of the same names have other shapes.
+fn if_known<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Resource>, D::Error> {
+    #[derive(Deserialize)]
+    struct Typed {
+        #[serde(rename = "resourceType")]
+        name: String,
+    }
+    const KNOWN: [&str; 5] = ["Patient", "Observation", "MedicationRequest", "AllergyIntolerance", "OperationOutcome"];
+    let text = <&RawValue>::deserialize(deserializer)?.get();
+    let Typed { name } = serde_json::from_str(text).map_err(D::Error::custom)?;
+    KNOWN.contains(&name.as_str()).then(|| serde_json::from_str(text)).transpose().map_err(D::Error::custom)
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Issue {
+    severity: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Dosage {
+    timing: Timing,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Timing {
+    repeat: Repeat,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Repeat {
+    bounds_period: Period,
 }
 
 #[derive(Debug, Deserialize)]
@@ -118,12 +163,15 @@ pub struct Link {
 
 #[derive(Debug, Default, Deserialize)]
 pub struct Period {
-    pub start: Option<String>,
+    start: Option<String>,
+    end: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
 pub struct Quantity {
     pub value: Option<f64>,
+    pub comparator: Option<String>,
+    pub system: Option<String>,
     pub code: Option<String>,
     pub unit: Option<String>,
 }
@@ -134,7 +182,41 @@ pub struct Reaction {
     pub substance: Concept,
 }
 
+impl Quantity {
+    /// Its UCUM code or, failing that, the unit as people read it. `1` stands for none.
+    pub fn unit(&self) -> &str {
+        let is_ucum = self.system.as_deref().is_none_or(|system| system == "http://unitsofmeasure.org");
+        self.code.as_deref().filter(|_| is_ucum).or(self.unit.as_deref()).or(self.code.as_deref()).unwrap_or("1")
+    }
+}
+
 impl Resource {
+    /// Whether a search has more to it than it holds.
+    pub fn is_partial(&self) -> bool {
+        self.total > self.entry.len() || self.link.iter().any(|link| link.relation.as_deref() == Some("next"))
+    }
+
+    pub fn reports_an_error(&self) -> bool {
+        let mut issues = self.each("OperationOutcome").flat_map(|outcome| &outcome.issue);
+        issues.any(|issue| matches!(issue.severity.as_deref(), Some("error" | "fatal")))
+    }
+
+    /// Whether an order's doses may be taken at some time in this span.
+    pub fn runs_within(&self, from: Timestamp, to: Timestamp) -> bool {
+        let overlaps = |Period { start, end }: &Period| {
+            start.as_deref().and_then(moment).is_none_or(|start| start <= to)
+                && end.as_deref().and_then(moment).is_none_or(|end| end >= from)
+        };
+        self.dosage_instruction.is_empty()
+            || self.dosage_instruction.iter().any(|dosage| overlaps(&dosage.timing.repeat.bounds_period))
+    }
+
+    /// A day without a time counts from its end, so that an order on the day of a visit comes after that visit.
+    pub fn ordered_at(&self) -> Option<Timestamp> {
+        let text = self.authored_on.as_deref()?;
+        moment(text)?.checked_add(SignedDuration::from_hours(if text.contains('T') { 0 } else { 24 })).ok()
+    }
+
     /// Itself and its entries, where they are of this type.
     pub fn each(&self, resource_type: &str) -> impl Iterator<Item = &Self> {
         let all = [self].into_iter().chain(self.entry.iter().flat_map(|entry| &entry.resource));

@@ -36,7 +36,7 @@ pub enum Source {
     Age {},
     /// The feature's value for each `Patient.gender`.
     Gender { values: BTreeMap<String, String> },
-    /// The latest usable result.
+    /// The latest final result.
     Observation(Measure),
 }
 
@@ -51,13 +51,16 @@ pub struct Measure {
     /// Whether the model reads the number's logarithm to base 10.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub log10: bool,
+    /// Whether a result such as "<50" is read as its bound. Otherwise it is not used.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bounds: bool,
     /// For a category: the value of each answer's code.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schema(value_type = BTreeMap<String, String>)]
     pub values: BTreeMap<Code, String>,
     /// An older result is not used for a feature. Default: any age.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_age_days: Option<u32>,
+    pub max_age_days: Option<u16>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -1,15 +1,18 @@
 //! CDS Hooks 2.0 on FHIR R4: a health record shows a chart, and gets a card.
 //!
-//! `mapping` says what a record's codes mean, `reading` applies it to the resources in `fhir`, `viewing` brings the
+//! `mapping` says what a `record`'s codes mean. `results`, `orders` and `allergies` read it, `viewing` brings the
 //! patient's visits up to date, and `cards` writes the answer.
 
+mod allergies;
 mod cards;
 mod clients;
 mod discovery;
 mod feedback;
 mod fhir;
 mod mapping;
-mod reading;
+mod orders;
+mod record;
+mod results;
 mod viewing;
 
 pub use cards::Cards;
@@ -17,7 +20,7 @@ pub use clients::{Client, NamedClient};
 pub use discovery::Services;
 pub use feedback::Feedbacks;
 pub use mapping::Mapping;
-pub use viewing::Hook;
+pub use record::Hook;
 
 use crate::care::Care;
 

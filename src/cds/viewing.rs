@@ -1,18 +1,15 @@
 //! The `patient-view` hook. Each of its steps may be repeated, so viewing a chart twice changes nothing.
 
-use std::collections::BTreeMap;
-
-use serde::Deserialize;
-use utoipa::ToSchema;
+use jiff::Timestamp;
 
 use super::Cds;
 use super::cards::{Cards, Writer};
 use super::discovery::HOOK;
-use super::fhir::Resource;
 use super::mapping::Mapping;
-use super::reading::Record;
+use super::orders::Ordered;
+use super::record::{Hook, Record};
 use crate::care::{Answer, Ask, Asked, OpenVisit, Present, Request, VisitPatch, covered_by};
-use crate::error::{Error, Kind, Result, quoted, require};
+use crate::error::{Error, Kind, Result, listed, quoted, require};
 use crate::ids::now;
 use crate::json;
 use crate::records::Schema;
@@ -21,64 +18,82 @@ use crate::store::{Actor, PatientKey};
 /// A step is a write, after which the chart is read again. Most views take one, and the rest is room for races.
 const MOST_STEPS: usize = 32;
 
-/// `fhirAuthorization` is ignored: the service never calls the health record.
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Hook {
-    #[schema(example = "patient-view")]
-    hook: String,
-    fhir_server: Option<String>,
-    context: HookContext,
-    /// A resource, a Bundle or null for each key in the service's description.
-    #[schema(value_type = Option<Object>)]
-    prefetch: Option<BTreeMap<String, Option<Resource>>>,
+/// The first thing that a record calls for.
+enum Step {
+    Exclude(Vec<String>),
+    Patch(i64, VisitPatch),
+    /// This treatment is on order, and results since then are no longer what was known before choosing.
+    Await(String),
+    Ask(Ask),
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-struct HookContext {
-    patient_id: String,
-}
+fn next_step(record: &Record, mapping: &Mapping, present: &Present, now: Timestamp, notes: &mut Vec<String>) -> Step {
+    let (Present { serving, exclusions, last, open, .. }, schema) = (present, present.model.schema());
+    let covers = |name: &str| covered_by(name, schema, serving);
+    let (allergies, mut all) = (record.allergies(mapping), exclusions.clone());
+    let unknown: Vec<_> =
+        allergies.iter().filter(|allergy| allergy.rules_out.is_empty()).map(|allergy| allergy.name).collect();
+    notes.extend(
+        (!unknown.is_empty())
+            .then(|| format!("Check by hand these allergies, which the mapping does not know: {}.", listed(unknown))),
+    );
+    let ruled_out = allergies.iter().flat_map(|allergy| &allergy.rules_out).map(|&name| name.to_owned());
+    all.extend(ruled_out.filter(|name| !exclusions.contains(name) && covers(name).contains(&true)));
+    if all.len() > exclusions.len() {
+        return Step::Exclude(all);
+    }
 
-impl Hook {
-    fn check_prefetch(&self, mapping: &Mapping) -> Result<()> {
-        mapping.prefetch().into_keys().try_for_each(|key| {
-            let has_more = |bundle: &Resource| bundle.link.iter().any(|link| link.relation.as_deref() == Some("next"));
-            let fault = match self.prefetch.as_ref().and_then(|prefetch| prefetch.get(key)) {
-                None => "is absent; send null if there is no data",
-                Some(Some(resource)) if resource.resource_type == "OperationOutcome" => "is an error",
-                // Results come newest first, but any allergy or order may be on the next page.
-                Some(Some(bundle)) if key != "observations" && has_more(bundle) => "is only a first page",
-                Some(Some(resource)) if resource.resource_type.is_empty() => "is not a FHIR resource",
-                Some(_) => return Ok(()),
+    let outcome_after = |since| record.outcome(mapping.outcome.as_ref()?, schema, since, now);
+    let opened = open.as_ref().map_or(now, |open| open.at);
+    match record.ordered(mapping, schema, opened, now) {
+        Ordered::Nothing => {}
+        Ordered::Unclear => {
+            notes.push("The orders do not tell which treatment is being given; record it in the console.".to_owned())
+        }
+        Ordered::Treatment { index, name, began } => {
+            if exclusions.iter().any(|exclusion| covers(exclusion)[index]) {
+                notes.push(format!("{} is on order, and is ruled out for this patient.", quoted(name)));
+            }
+            // A result that the visit before still waits for is that visit's.
+            let is_its_own = |_: &_| {
+                began.is_some()
+                    || last.as_ref().is_none_or(|last| last.outcome.is_some() || outcome_after(last.at).is_none())
             };
-            Err(Error::new(Kind::Unmet, "missing_prefetch", format!("prefetch.{key} {fault}")))
-        })
+            if let Some((open, (_, outcome))) =
+                open.as_ref().zip(outcome_after(began.unwrap_or(opened)).filter(is_its_own))
+            {
+                let patch = VisitPatch {
+                    treatment: Some(Some(name.to_owned())),
+                    outcome: Some(Some(outcome)),
+                    ..VisitPatch::default()
+                };
+                return Step::Patch(open.visit, patch);
+            }
+            if open.is_some() && began.is_some() {
+                return Step::Await(name.to_owned());
+            }
+        }
     }
 
-    fn record(&self, notes: &mut Vec<String>) -> Record<'_> {
-        let (id, server) =
-            (&self.context.patient_id, self.fhir_server.as_deref().unwrap_or_default().trim_end_matches('/'));
-        let (references, mut strangers) = ([format!("Patient/{id}"), format!("{server}/Patient/{id}")], 0);
-        let is_own = |resource: &Resource| match &resource.subject.reference {
-            _ if resource.resource_type == "Patient" => resource.id.as_ref() == Some(id),
-            Some(reference) => references.iter().any(|own| reference.split("/_history/").next() == Some(own)),
-            // It is safer to heed an allergy that names nobody.
-            None => resource.resource_type == "AllergyIntolerance",
-        };
-        let [patient, observations, orders, allergies] =
-            ["Patient", "Observation", "MedicationRequest", "AllergyIntolerance"].map(|kind| {
-                let all =
-                    self.prefetch.iter().flat_map(BTreeMap::values).flatten().flat_map(|resource| resource.each(kind));
-                let (own, others): (Vec<_>, Vec<_>) = all.partition(|resource| is_own(resource));
-                strangers += others.len();
-                own
-            });
-        notes.extend(
-            (strangers > 0).then(|| format!("Resources that are not this patient's were ignored: {strangers}.")),
-        );
-        Record { patient: patient.first().copied(), observations, orders, allergies }
+    if let Some((last, source)) = last.as_ref().zip(mapping.outcome.as_ref()) {
+        match (last.outcome, outcome_after(last.at), open) {
+            // The open visit must come after that result, or the result would count for it too.
+            (None, Some((at, _)), Some(open)) if open.at < at => {
+                return Step::Patch(open.visit, VisitPatch { at: Some(now), ..VisitPatch::default() });
+            }
+            (None, Some((_, outcome)), _) => {
+                return Step::Patch(last.visit, VisitPatch { outcome: Some(Some(outcome)), ..VisitPatch::default() });
+            }
+            (Some(outcome), ..) if record.has_withdrawn(source, schema, outcome) => {
+                notes.push(format!(
+                    "The outcome of visit {} is marked as entered in error; correct it in the console.",
+                    last.visit
+                ));
+            }
+            _ => {}
+        }
     }
+    Step::Ask(question(record, mapping, schema, open.as_ref(), notes))
 }
 
 /// The record's values, over those that someone entered unless these are newer.
@@ -86,11 +101,12 @@ fn question(
     record: &Record,
     mapping: &Mapping,
     schema: &Schema,
-    open: Option<OpenVisit>,
+    open: Option<&OpenVisit>,
     notes: &mut Vec<String>,
 ) -> Ask {
-    let (visit, at) = open.as_ref().map(|open| (open.visit, open.at)).unzip();
-    let mut ask = Ask { visit, at, context: open.map(|open| open.entered).unwrap_or_default(), ..Ask::default() };
+    let (visit, at) = open.map(|open| (open.visit, open.at)).unzip();
+    let mut ask =
+        Ask { visit, at, context: open.map(|open| open.entered.clone()).unwrap_or_default(), ..Ask::default() };
     // What was entered has been checked or confirmed, though perhaps under another model.
     ask.confirmed = ask.context.keys().cloned().collect();
     ask.context.retain(|name, value| {
@@ -114,18 +130,27 @@ impl Cds {
         let mapping = self.mapping(program).await?;
         require!(hook.hook == HOOK, "invalid_field", "hook is {}, and this service answers {HOOK}", quoted(&hook.hook));
         let request = Request { actor, key: PatientKey::new(program, &hook.context.patient_id)?, if_match: None };
-        hook.check_prefetch(&mapping)?;
-        let mut notes = Vec::new();
-        let record = hook.record(&mut notes);
+        let (prefetched, mut notes) = (hook.prefetched(&mapping)?, Vec::new());
+        let record = hook.record(&prefetched, &mut notes);
         if record.has_died() {
             return Ok(Cards::default());
         }
+        let allergies: Vec<&str> = record.allergies(&mapping).iter().map(|allergy| allergy.name).collect();
         for _ in 0..MOST_STEPS {
-            let present = self.care.present(&request).await?;
-            let request = Request { if_match: present.tag.clone().map(|tag| vec![tag]), ..request.clone() };
-            let model = present.model.clone();
-            let writer = Writer { model: &model, mapping: &mapping, key: &request.key, base_url, notes: notes.clone() };
-            match self.step(&request, present, &record, writer).await {
+            let (present, mut notes) = (self.care.present(&request).await?, notes.clone());
+            let step = next_step(&record, &mapping, &present, now(), &mut notes);
+            let writer = Writer {
+                present: &present,
+                mapping: &mapping,
+                key: &request.key,
+                base_url,
+                allergies: &allergies,
+                notes,
+            };
+            match self
+                .take(step, &Request { if_match: present.tag.clone().map(|tag| vec![tag]), ..request.clone() }, writer)
+                .await
+            {
                 Ok(Some(cards)) => return Ok(cards),
                 Err(error) if error.code != "stale_version" => return Err(error),
                 _ => {}
@@ -134,43 +159,22 @@ impl Cds {
         Err(Error::new(Kind::Busy, "patient_busy", "too many writes to this patient arrived at once"))
     }
 
-    /// Makes the first change that the record calls for. Once there is none left, it answers.
-    async fn step(
-        &self,
-        request: &Request,
-        present: Present,
-        record: &Record<'_>,
-        mut writer: Writer<'_>,
-    ) -> Result<Option<Cards>> {
-        let (Present { serving, exclusions, open, .. }, mapping, schema) =
-            (present, writer.mapping, writer.model.schema());
-        let allergies =
-            record.exclusions(mapping, |name| covered_by(name, schema, &serving).contains(&true), &mut writer.notes);
-        if allergies.iter().any(|name| !exclusions.contains(name)) {
-            let all: Vec<String> = exclusions.into_iter().chain(allergies).collect();
-            return self.care.set_exclusions(request, &all.into()).await.map(|_| None);
-        }
-        if let Some((open, ordered)) =
-            open.as_ref().and_then(|open| Some((open, record.ordered(mapping, schema, open.at)?)))
-        {
-            let since = open.at.max(ordered.at);
-            if let Some(outcome) = record.outcome(mapping, schema, since, now()) {
-                let (treatment, outcome) = (Some(Some(ordered.treatment.to_owned())), Some(Some(outcome)));
-                let patch = VisitPatch { treatment, outcome, ..VisitPatch::default() };
-                return self.care.patch_visit(request, open.visit, &patch).await.map(|_| None);
+    /// Returns the cards, if this step was the last.
+    async fn take(&self, step: Step, request: &Request, writer: Writer<'_>) -> Result<Option<Cards>> {
+        let asked = match step {
+            Step::Exclude(all) => return self.care.set_exclusions(request, &all.into()).await.map(|_| None),
+            Step::Patch(visit, patch) => return self.care.patch_visit(request, visit, &patch).await.map(|_| None),
+            Step::Await(treatment) => {
+                return self.care.note_read(request).await.map(|()| Some(writer.awaiting(&treatment)));
             }
-            // Results since the order are no longer what was known before choosing.
-            if ordered.at > open.at {
-                return Ok(Some(writer.awaiting(ordered.treatment, &exclusions)));
-            }
-        }
-        let answer = match self.care.ask(request, &question(record, mapping, schema, open, &mut writer.notes)).await {
-            Err(error) if error.code == "nothing_allowed" => return Ok(Some(writer.nothing_allowed(&exclusions))),
-            asked => asked?.value,
+            Step::Ask(ask) => self.care.ask(request, &ask).await,
         };
-        let (Asked::New(answer) | Asked::Stored(answer)) = answer;
+        if asked.as_ref().is_err_and(|error| error.code == "nothing_allowed") {
+            return Ok(Some(writer.nothing_allowed()));
+        }
+        let (Asked::New(answer) | Asked::Stored(answer)) = asked?.value;
         let answer: Answer = json::read(&answer)?;
         self.care.store.add_card(&answer.id, &request.key, answer.visit).await?;
-        Ok(Some(writer.recommendation(&answer, &exclusions)))
+        Ok(Some(writer.recommendation(&answer)))
     }
 }

@@ -7,6 +7,7 @@ mod metrics;
 mod middleware;
 mod openapi;
 mod paging;
+mod plain_schemas;
 mod problem;
 mod routes;
 mod server;

@@ -1,16 +1,16 @@
 //! The API's description, generated from the route table, and its offline viewer.
 
 use axum::Router;
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::Html;
 use axum::routing::get;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::problem::{MEDIA_TYPE, Problem};
-use super::{App, Role, routes};
+use super::{App, Role, plain_schemas, routes};
 
 #[derive(OpenApi)]
 #[openapi(info(title = "regimen"), components(schemas(Problem)))]
@@ -21,6 +21,7 @@ pub fn openapi_yaml() -> String {
     api.info.license = None;
     api.info.contact = None;
     let components = api.components.get_or_insert_default();
+    plain_schemas::simplify(&mut components.schemas);
     components.add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
     let problem =
@@ -29,6 +30,13 @@ pub fn openapi_yaml() -> String {
         for operation in
             [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete].into_iter().flatten()
         {
+            for (status, response) in &mut operation.responses.responses {
+                if let (RefOr::T(response), Ok(status)) = (response, status.parse::<StatusCode>())
+                    && response.description.is_empty()
+                {
+                    response.description = status.canonical_reason().unwrap_or_default().to_owned();
+                }
+            }
             operation.responses.responses.insert("default".to_owned(), problem.clone().into());
             // The empty requirement stands for a server without tokens.
             let either = || vec![SecurityRequirement::new("token", [""; 0]), SecurityRequirement::default()];

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{Error, Result};
-use crate::maths::{argmax, pick};
+use crate::maths::{best_allowed, pick};
 use crate::records::{Schema, Visit};
 
 /// How a treatment is picked from the posterior.
@@ -36,7 +36,7 @@ pub struct Question<'a> {
 impl Question<'_> {
     /// The allowed treatment with the highest merit.
     pub fn best(&self, merits: impl IntoIterator<Item = f64>) -> usize {
-        argmax(merits.into_iter().zip(self.allowed).map(|(merit, &allowed)| if allowed { merit } else { f64::NAN }))
+        best_allowed(merits, self.allowed).0
     }
 
     /// The distribution that is sure of one treatment.

@@ -93,7 +93,7 @@ pub struct Training {
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<usize>,
-    /// Its discount a visit. Default: 1 − 1 / the mean length of a history, kept from 0.5 to 0.98.
+    /// Its discount a visit. Default: 1 − 3 / the mean length of a history, kept from 0.5 to 0.98.
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub discount: Option<f64>,

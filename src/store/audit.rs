@@ -6,7 +6,7 @@ use sqlx::FromRow;
 
 use super::Store;
 use super::database::Session;
-use super::statement::{joined, row, with_rows};
+use super::statement::{Statement, joined, row, with_rows};
 use crate::error::Result;
 use crate::ids::now;
 
@@ -82,7 +82,11 @@ pub struct AuditQuery {
     pub action: Option<String>,
 }
 
-pub(super) async fn insert(session: &mut Session, entries: &[&AuditEntry]) -> Result<()> {
+pub(super) async fn insert(session: &mut Session, entry: &AuditEntry) -> Result<()> {
+    insertion(session, &[entry]).run(session).await.map(drop)
+}
+
+pub(super) fn insertion(session: &Session, entries: &[&AuditEntry]) -> Statement {
     let (at, mut rows) = (now().to_string(), Vec::new());
     for AuditEntry { actor, action, program, patient, visit, detail } in entries {
         rows.push(row![
@@ -96,11 +100,7 @@ pub(super) async fn insert(session: &mut Session, entries: &[&AuditEntry]) -> Re
             detail.as_ref()
         ]);
     }
-    if !rows.is_empty() {
-        let insert = "INSERT INTO audit (at, actor, request, action, program, patient, visit, detail)";
-        with_rows(session, &[insert], rows, "").run(session).await?;
-    }
-    Ok(())
+    with_rows(session, &["INSERT INTO audit (at, actor, request, action, program, patient, visit, detail)"], rows, "")
 }
 
 impl Store {

@@ -31,7 +31,7 @@ impl Store {
             if insert.bind(card).bind(digest(&content)).bind(content).run(&mut session).await? == 1 {
                 audit::insert(
                     &mut session,
-                    &[&AuditEntry { patient: Some(patient), visit: Some(visit), ..entry.clone() }],
+                    &AuditEntry { patient: Some(patient), visit: Some(visit), ..entry.clone() },
                 )
                 .await?;
             }

@@ -7,7 +7,7 @@ use sqlx::FromRow;
 use unicode_normalization::UnicodeNormalization;
 
 use super::database::{Database, Session};
-use super::statement::{row, with_rows};
+use super::statement::{Statement, row, with_rows};
 use super::{AuditEntry, ProgramRow, Store, audit};
 use crate::error::{Result, require};
 use crate::records::check_name;
@@ -149,26 +149,27 @@ pub fn write<'a>(database: &'a Database, writes: &'a [Write]) -> BoxFuture<'a, R
         }
         changes.sort_by_key(|change| (&change.key.program, &change.key.name));
 
-        let mut session = database.write().await?;
-        let swapped = swap_patients(&mut session, &changes).await?;
+        let mut session = database.writer().await?;
+        let swapped: Vec<(String,)> = session.begin_with(swaps(&session, &changes)).await?;
+        let swapped: HashSet<String> = swapped.into_iter().map(|(pseudonym,)| pseudonym).collect();
         let has_won = |change: &ChartChange| swapped.contains(&change.patient.pseudonym);
         changes.retain(|change| has_won(change));
-        insert_visits(&mut session, &changes).await?;
+        let mut insertions = visit_insertions(&session, &changes);
         let won: Vec<bool> = writes
             .iter()
             .zip(firsts)
             .map(|(write, first)| write.change.is_none() || first.is_some_and(has_won))
             .collect();
         let entries: Vec<_> = writes.iter().zip(&won).filter(|(_, won)| **won).map(|(write, _)| &write.entry).collect();
-        audit::insert(&mut session, &entries).await?;
-        session.commit().await?;
+        insertions.extend((!entries.is_empty()).then(|| audit::insertion(&session, &entries)));
+        session.commit_after(insertions).await?;
         Ok(won)
     }
     .boxed()
 }
 
-/// Returns the pseudonyms of the patients whose version was still the one that had been read.
-async fn swap_patients(session: &mut Session, changes: &[&ChartChange]) -> Result<HashSet<String>> {
+/// These return the pseudonyms of the patients whose version was still the one that had been read.
+fn swaps(session: &Session, changes: &[&ChartChange]) -> Vec<Statement> {
     const WITH: &str = "WITH new (pseudonym, program, name, version, exclusions, last_visit,
         belief_model, belief_through, belief, model) AS (";
     const INSERT: &str = ") INSERT INTO patients
@@ -179,7 +180,7 @@ async fn swap_patients(session: &mut Session, changes: &[&ChartChange]) -> Resul
         last_visit = new.last_visit, belief_model = new.belief_model, belief_through = new.belief_through, belief = new.belief
         FROM new WHERE patients.pseudonym = new.pseudonym AND patients.version = new.version - 1
         RETURNING patients.pseudonym";
-    let mut swapped = HashSet::new();
+    let mut swaps = Vec::new();
     for (first_write, statement) in [(true, INSERT), (false, UPDATE)] {
         let mut rows = Vec::new();
         for ChartChange { key, model, patient, .. } in
@@ -200,15 +201,12 @@ async fn swap_patients(session: &mut Session, changes: &[&ChartChange]) -> Resul
                 model
             ]);
         }
-        if !rows.is_empty() {
-            let pseudonyms: Vec<(String,)> = with_rows(session, &[WITH], rows, statement).all(session).await?;
-            swapped.extend(pseudonyms.into_iter().map(|(pseudonym,)| pseudonym));
-        }
+        swaps.extend((!rows.is_empty()).then(|| with_rows(session, &[WITH], rows, statement)));
     }
-    Ok(swapped)
+    swaps
 }
 
-async fn insert_visits(session: &mut Session, changes: &[&ChartChange]) -> Result<()> {
+fn visit_insertions(session: &Session, changes: &[&ChartChange]) -> Vec<Statement> {
     let mut rows = Vec::new();
     for ChartChange { patient, visits, .. } in changes {
         for VisitRow { visit, voided, at, context, treatment, outcome, asked_in, question, answer, .. } in
@@ -231,8 +229,9 @@ async fn insert_visits(session: &mut Session, changes: &[&ChartChange]) -> Resul
         }
     }
     let mut rows = rows.into_iter();
-    while rows.len() > 0 {
-        with_rows(session, &["INSERT INTO visits"], rows.by_ref().take(VISITS_A_STATEMENT), "").run(session).await?;
-    }
-    Ok(())
+    let next = || {
+        (rows.len() > 0)
+            .then(|| with_rows(session, &["INSERT INTO visits"], rows.by_ref().take(VISITS_A_STATEMENT), ""))
+    };
+    std::iter::from_fn(next).collect()
 }

@@ -11,7 +11,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection as _, PgPool, Postgres, Sqlite, SqlitePool};
 
-use super::statement::sql;
+use super::statement::{Record, Statement, in_order, sql};
 use crate::error::{Error, Kind, Result};
 use crate::limits;
 
@@ -138,22 +138,28 @@ impl Database {
     }
 
     /// The connection that may write, outside any transaction.
-    pub async fn maintain(&self) -> Result<Session> {
-        Ok(self.session(true).await?.patient())
+    pub async fn writer(&self) -> Result<Session> {
+        self.session(true).await
     }
 
     /// A transaction, which is rolled back unless it is committed.
     pub async fn write(&self) -> Result<Session> {
-        self.session(true).await?.begin(if self.is_sqlite() { "BEGIN IMMEDIATE" } else { "BEGIN" }).await
+        let mut session = self.writer().await?;
+        session.begin_with::<(i64,)>(Vec::new()).await.map(|_| session)
     }
 
     /// A view of one moment, for as long as it is held.
     pub async fn snapshot(&self) -> Result<Session> {
-        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
-        let mut session = self.session(false).await?.begin(if self.is_sqlite() { "BEGIN" } else { begin }).await?;
-        if !self.is_sqlite() {
-            sql("SET LOCAL idle_in_transaction_session_timeout = 0").run(&mut session).await?;
-        }
+        let mut session = self.session(false).await?;
+        let begin: &[_] = match self.is_sqlite() {
+            true => &["BEGIN"],
+            false => &[
+                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+                "SET LOCAL idle_in_transaction_session_timeout = 0",
+            ],
+        };
+        session.in_transaction = true;
+        in_order::<(i64,)>(begin.iter().copied().map(sql).collect(), &mut session).await?;
         Ok(session.patient())
     }
 
@@ -178,6 +184,8 @@ async fn open_sqlite(options: &SqliteConnectOptions) -> Result<Pools, MigrateErr
         .synchronous(SqliteSynchronous::Full)
         .busy_timeout(limits::DATABASE_TIME)
         .pragma("secure_delete", "on")
+        // A statement that returns rows keeps a journal of its own, which would otherwise go to a file.
+        .pragma("temp_store", "memory")
         .pragma("journal_size_limit", "67108864")
         .statement_cache_capacity(CACHED_STATEMENTS)
         .disable_statement_logging();
@@ -265,14 +273,20 @@ impl Session {
         result
     }
 
-    async fn begin(mut self, statement: &'static str) -> Result<Self> {
+    /// Begins a transaction with these statements, and returns their rows.
+    pub async fn begin_with<T: Record>(&mut self, mut statements: Vec<Statement>) -> Result<Vec<T>> {
         self.in_transaction = true;
-        sql(statement).run(&mut self).await?;
-        Ok(self)
+        statements.insert(0, sql(if self.is_sqlite() { "BEGIN IMMEDIATE" } else { "BEGIN" }));
+        in_order(statements, self).await
     }
 
-    pub async fn commit(mut self) -> Result<()> {
-        sql("COMMIT").run(&mut self).await?;
+    pub async fn commit(self) -> Result<()> {
+        self.commit_after(Vec::new()).await
+    }
+
+    pub async fn commit_after(mut self, mut statements: Vec<Statement>) -> Result<()> {
+        statements.push(sql("COMMIT"));
+        in_order::<(i64,)>(statements, &mut self).await?;
         self.in_transaction = false;
         Ok(())
     }

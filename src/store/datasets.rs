@@ -27,7 +27,7 @@ impl Store {
             .bind(dataset.visits)
             .run(&mut session)
             .await?;
-        audit::insert(&mut session, &[entry]).await?;
+        audit::insert(&mut session, entry).await?;
         session.commit().await
     }
 
@@ -55,7 +55,7 @@ impl Store {
         let deleted = sql("DELETE FROM datasets WHERE id = $1").bind(id).run(&mut session).await? == 1;
         if deleted {
             scrub::mark_as_due(&mut session).await?;
-            audit::insert(&mut session, &[entry]).await?;
+            audit::insert(&mut session, entry).await?;
         }
         session.commit().await.map(|()| deleted)
     }

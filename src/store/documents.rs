@@ -50,7 +50,7 @@ impl Store {
         let mut session = self.database.write().await?;
         let changed = statement.run(&mut session).await? == 1;
         if changed {
-            audit::insert(&mut session, &[entry]).await?;
+            audit::insert(&mut session, entry).await?;
         }
         session.commit().await.map(|()| changed)
     }

@@ -92,7 +92,7 @@ impl Store {
                 format!("{} jobs are waiting, the limit", limits::QUEUED_JOBS),
             ));
         }
-        audit::insert(&mut session, &[entry]).await?;
+        audit::insert(&mut session, entry).await?;
         session.commit().await
     }
 
@@ -127,7 +127,7 @@ impl Store {
         let mut session = self.database.write().await?;
         let update = sql("UPDATE jobs SET status = 'cancelled' WHERE id = $1 AND status IN ('queued', 'running')");
         if update.bind(id).run(&mut session).await? == 1 {
-            audit::insert(&mut session, &[entry]).await?;
+            audit::insert(&mut session, entry).await?;
         }
         session.commit().await
     }

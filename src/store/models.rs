@@ -39,7 +39,7 @@ impl Store {
     pub async fn add_model(&self, model: NewModel, entry: &AuditEntry) -> Result<()> {
         let mut session = self.database.write().await?.patient();
         if insert(&mut session, model).await? {
-            audit::insert(&mut session, &[entry]).await?;
+            audit::insert(&mut session, entry).await?;
         }
         session.commit().await
     }

@@ -126,7 +126,7 @@ impl Store {
             sql("DELETE FROM visits WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
             sql("DELETE FROM cards WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
             sql("UPDATE audit SET detail = NULL WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
-            audit::insert(&mut session, &[entry]).await?;
+            audit::insert(&mut session, entry).await?;
             scrub::mark_as_due(&mut session).await?;
         }
         session.commit().await?;

@@ -58,7 +58,7 @@ impl Store {
             .await?
             == 1;
         if swapped {
-            audit::insert(&mut session, &[entry]).await?;
+            audit::insert(&mut session, entry).await?;
         }
         session.commit().await.map(|()| swapped)
     }

@@ -47,7 +47,7 @@ impl Store {
 
     /// Returns whether the log is now empty. Writes wait meanwhile, so it waits for readers only briefly.
     async fn try_to_scrub(&self) -> Result<bool> {
-        let mut session = self.database.maintain().await?;
+        let mut session = self.database.writer().await?.patient();
         if let Some((mark,)) =
             sql("SELECT value FROM settings WHERE name = 'scrub_due'").optional::<(String,)>(&mut session).await?
         {

@@ -10,6 +10,9 @@ use sqlx::{AssertSqlSafe, FromRow, Row, SqlSafeStr, SqlStr};
 use super::database::{Connection, Session, unavailable};
 use crate::error::{Error, Result};
 
+/// Each mix of sizes that goes together is a prepared statement of its own, so there may not be many.
+const FEW_VALUES: usize = 160;
+
 /// Postgres needs to know the type even of a null.
 #[derive(Debug, Clone)]
 pub enum Value {
@@ -81,6 +84,22 @@ pub fn with_rows<R: IntoIterator<Item = Value>>(
         }
     }
     Statement { text: AssertSqlSafe(text + ") " + after).into_sql_str(), values }
+}
+
+/// Runs statements in order, and returns the rows of them all. None may have numbered parameters on SQLite.
+///
+/// Each trip to SQLite's thread takes longer than a small statement does, so small ones go together.
+pub async fn in_order<T: Record>(statements: Vec<Statement>, session: &mut Session) -> Result<Vec<T>> {
+    if session.is_sqlite() && statements.iter().map(|statement| statement.values.len()).sum::<usize>() <= FEW_VALUES {
+        let text = statements.iter().map(|statement| statement.text.as_str()).collect::<Vec<_>>().join("; ");
+        let values = statements.into_iter().flat_map(|statement| statement.values).collect();
+        return Statement { text: AssertSqlSafe(text).into_sql_str(), values }.all(session).await;
+    }
+    let mut rows = Vec::new();
+    for statement in statements {
+        rows.extend(statement.all(session).await?);
+    }
+    Ok(rows)
 }
 
 /// Evaluates `$run` with `$query` and `$executor` bound for whichever database the connection is to.

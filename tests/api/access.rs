@@ -36,15 +36,24 @@ fn every_route_needs_its_role() {
                 .map(status)
                 .map(|status| if matches!(status, 401 | 403) { status } else { 0 });
             let expected = match path.as_str() {
-                "/healthz" | "/readyz" => [0, 0, 0, 0],
+                "/healthz" | "/readyz" | "/caller" => [0, 0, 0, 0],
                 admin if admin.starts_with("/admin") => [401, 401, 403, 0],
                 _ => [401, 401, 0, 0],
             };
             assert_eq!(refusals, expected, "{method} {path}");
         }
         assert_eq!(
-            ["/docs", "/docs/viewer/swagger-ui.css", "/nowhere", "//admin/models"].map(|path| server.get(path).status),
-            [200, 200, 401, 401]
+            [
+                "/",
+                "/console/main.js",
+                "/docs",
+                "/docs/viewer/swagger-ui.css",
+                "/nowhere",
+                "/consoles",
+                "//admin/models"
+            ]
+            .map(|path| server.get(path).status),
+            [200, 200, 200, 200, 401, 401, 401]
         );
     });
 }
@@ -126,4 +135,14 @@ fn only_named_origins_may_read_answers() {
     };
     assert_eq!(preflight("https://ward.example").header("access-control-allow-origin"), "https://ward.example");
     assert!(!preflight("https://other.example").headers.contains_key("access-control-allow-origin"));
+}
+
+#[test]
+fn a_caller_learns_whose_token_it_is() {
+    let database = Database::sqlite();
+    let server = database.serve(&TOKENS);
+    let with = |header: &str| send(server.request("GET", "/caller").header("authorization", header)).expect(200);
+    assert_eq!(with("bearer api-secret"), json!({"tokens": true, "name": "ward", "role": "api"}));
+    assert_eq!(with("Bearer admin-secret"), json!({"tokens": true, "name": "analyst", "role": "admin"}));
+    assert_eq!(with("Basic admin-secret"), json!({"tokens": true, "name": null, "role": null}));
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod asking;
+mod cds;
 mod command_line;
 mod contract_model;
 mod docs;
@@ -9,6 +10,7 @@ mod durability;
 mod erasure;
 mod evaluation;
 mod harness;
+mod insight;
 mod jobs;
 mod planning;
 mod programs;

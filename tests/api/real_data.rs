@@ -1,6 +1,6 @@
 //! Public clinical data, read from the folder in `REGIMEN_TEST_DATA`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use regimen::maths::Moments;
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ fn actg175_finds_the_trials_best_arm_and_its_means() {
     let features = "age,wtkg,hemo,homo,drugs,karnof,oprior,z30,zprior,preanti,race,gender,str2,strat,symptom,cd40,cd80";
     let database = Database::sqlite();
     let server = database.serve(&[]);
-    server.serve_table(
+    let card = server.serve_table(
         "actg",
         &format!("patient=pidnum&treatment=arms&outcome=cd420&goal=maximize&features={features}"),
         table.clone(),
@@ -43,7 +43,11 @@ fn actg175_finds_the_trials_best_arm_and_its_means() {
     }
     let means = means.map(|moments| moments.mean);
     eprintln!("arm 1 first for {:.3}; means {means:.1?}", first_is_arm_1.mean);
-    assert!(first_is_arm_1.mean >= 0.9);
+    assert!(
+        first_is_arm_1.mean >= 0.9
+            && card["treatments_differ"] == true
+            && card["assignment"]["design"] == "looks_randomised"
+    );
     assert!(means.iter().zip([336.14, 403.17, 372.04, 374.32]).all(|(mean, trial)| (mean - trial).abs() < 15.0));
 }
 
@@ -65,6 +69,13 @@ fn asip_claims_nothing_on_average_and_finds_its_responder() {
             list(&result["effects"]).iter().all(|effect| number(&effect["low"]) < 0.0 && number(&effect["high"]) > 0.0)
         );
 
+        assert!(
+            server
+                .get(text(&result["report"]))
+                .text()
+                .contains("no clear difference between the treatments on average")
+        );
+
         let context = |row: &HashMap<String, String>| -> Value {
             features.iter().map(|&name| (name, row[name].clone())).collect()
         };
@@ -80,4 +91,92 @@ fn asip_claims_nothing_on_average_and_finds_its_responder() {
         eprintln!("period 1 is best: {new} for a new patient, {responder} for P_16");
         assert!((0.1..=0.9).contains(&new) && responder >= 0.85);
     }
+}
+
+/// Jones and Kenward's crossover trial, whose raw means are 107.2, 109.4 and 101.9.
+#[test]
+fn arterial_ranks_its_treatments_as_the_trial_does() {
+    let Some(table) = public_file("arterial/Arterial.csv") else { return };
+    let database = Database::sqlite();
+    let server = database.serve(&[]);
+    server.serve_table(
+        "arterial",
+        "patient=Subject&time=Period&time=Time&treatment=Treatment&outcome=Pressure&goal=minimize&features=",
+        table,
+    );
+    let answer = server.post("/v1/programs/arterial/recommendations", json!({})).expect(200);
+    assert_eq!(list(&answer["options"]).iter().map(|option| text(&option["treatment"])).collect::<String>(), "CAB");
+    for (treatment, mean) in [("A", 107.18), ("B", 109.44), ("C", 101.94)] {
+        let interval = &option(&answer, treatment)["interval"];
+        eprintln!("{treatment}: {}", option(&answer, treatment)["expected_outcome"]);
+        assert!((number(&interval[0])..number(&interval[1])).contains(&mean));
+    }
+}
+
+/// Goldman et al., 1996.
+#[test]
+fn aids_takes_each_count_as_the_outcome_of_the_visit_before() {
+    let Some(table) = public_file("aids/aids.csv") else { return };
+    let query = "patient=patient&time=obstime&time_unit=months&treatment=drug&outcome=CD4&outcome_at=next_visit&goal=maximize&features=gender,prevOI,AZT";
+    let database = Database::sqlite();
+    let card = database.serve(&[]).serve_table("aids", query, table);
+    assert!(card["patients"] == 467 && card["visits"] == 1_405);
+    assert_eq!(list(&card["support"]).iter().map(number).sum::<f64>(), 1_405.0 - 467.0);
+    assert!(number(&card["held_out"]["log_loss"]) < number(&card["baseline"]["log_loss"]));
+}
+
+/// A visit is a week on study medication. Its treatment is the drug, and whether the highest dose that week was a
+/// usual maintenance dose. Its outcome is whether a urine test in the week after found opioids.
+fn weekly_ctn0094() -> Option<String> {
+    let table = |name: &str| public_file(&format!("ctn0094/{name}.csv")).map(|table| rows(&table, b','));
+    let week =
+        |row: &HashMap<String, String>| Some((row["who"].clone(), row["when"].parse::<i64>().ok()?.div_euclid(7)));
+    let people: HashMap<_, _> = table("demographics")?.into_iter().map(|row| (row["who"].clone(), row)).collect();
+    let arms: HashMap<_, _> = table("randomization")?
+        .into_iter()
+        .filter(|row| row["which"] == "1")
+        .map(|row| (row["who"].clone(), row["treatment"].clone()))
+        .collect();
+    let tested: HashSet<_> = table("uds_temp")?.iter().filter_map(week).collect();
+    let found: HashSet<_> = table("uds")?.iter().filter(|row| row["what"] == "Opioid").filter_map(week).collect();
+    let mut doses = BTreeMap::<_, f64>::new();
+    for (week, amount) in table("treatment")?.iter().filter_map(|row| week(row).zip(row["amount"].parse::<f64>().ok()))
+    {
+        doses.entry(week).and_modify(|most| *most = most.max(amount)).or_insert(amount);
+    }
+    let visit = |((who, week), dose): ((String, i64), f64)| {
+        let treatment = match arms.get(&who)?.as_str() {
+            "Methadone" => ["methadone low", "methadone full"][usize::from(dose >= 60.0)],
+            "Inpatient NR-NTX" => "naltrexone",
+            _ => ["buprenorphine low", "buprenorphine full"][usize::from(dose >= 16.0)],
+        };
+        let (next, person) = ((who.clone(), week + 1), people.get(&who)?);
+        let opioids = if found.contains(&next) {
+            "yes"
+        } else if tested.contains(&next) {
+            "no"
+        } else {
+            ""
+        };
+        Some(format!(
+            "{who},{week},{week},{treatment},{opioids},{},{},{}\n",
+            person["age"], person["is_male"], person["is_living_stable"]
+        ))
+    };
+    Some(
+        "who,time,week,treatment,opioids,age,is_male,is_living_stable\n".to_owned()
+            + &doses.into_iter().filter_map(visit).collect::<String>(),
+    )
+}
+
+/// NIDA's trials, as Balise et al. harmonised them.
+#[test]
+fn ctn0094_is_predicted_no_worse_than_by_a_logistic_regression() {
+    let Some(table) = weekly_ctn0094() else { return };
+    let query = "patient=who&time=time&time_unit=weeks&treatment=treatment&outcome=opioids&goal=minimize&features=week,age,is_male,is_living_stable";
+    let database = Database::sqlite();
+    let card = database.serve(&[]).serve_table("ctn", query, table);
+    eprintln!("{} visits: {} against {}", card["visits"], card["held_out"], card["baseline"]);
+    assert!(number(&card["held_out"]["log_loss"]) <= number(&card["baseline"]["log_loss"]));
+    assert!(number(&card["visits"]) > 20_000.0 && card["assignment"]["design"] == "observational");
 }

@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::dynamics::{Memory, Node, Prediction, Tracker};
 use super::value::Appraisal;
 use crate::error::Result;
-use crate::maths::{Random, random};
+use crate::maths::{Random, best_allowed, random};
 
 /// (treatments, samples of each) at the first levels. Deeper ones follow one treatment with one sample.
 const BRANCHES: [(usize, usize); 2] = [(4, 4), (2, 1)];
 
-/// Moments of the surprise, reward + discount · next value − value, over held-out visits.
+/// Moments of the surprise, reward + discount · next value − value, over held-out visits. A sampled
+/// surprise is one treatment's less its rival's.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Trust {
     /// The covariance of a sampled surprise with the real one.
@@ -72,11 +73,7 @@ impl Search<'_> {
         let (seed, drawn) = (random.random(), random.random());
         let next = self.tracker.sample(node, prediction, self.epsilon.unwrap_or(drawn), random);
         let values = self.values(&next, &self.tracker.appraise(&self.memory.value, &next)?, level + 1, seed)?;
-        let best = values
-            .iter()
-            .zip(self.allowed)
-            .filter(|(_, allowed)| **allowed)
-            .fold(f64::NEG_INFINITY, |best, (&value, _)| best.max(value));
+        let (_, best) = best_allowed(values, self.allowed);
         Ok(self.tracker.expected_reward(node, prediction) + self.discount * best)
     }
 }

@@ -14,7 +14,7 @@ use super::switch::{self, Switch};
 use super::symbols::Alphabet;
 use super::value::{self, Appraisal, Value};
 use crate::error::{Result, require};
-use crate::maths::{Moments, Random, argmax, logistic, quantile, random};
+use crate::maths::{Moments, Random, best_allowed, logistic, quantile, random};
 use crate::policies::examples::shuffled_patients;
 use crate::policies::inputs::Inputs;
 use crate::policies::neural::Layers;
@@ -78,10 +78,9 @@ pub fn train(cohort: &Cohort, training: &Training, progress: &Progress) -> Resul
     let (held, fitted) = patients.split_at((patients.len() / 10).clamp(1, 3_000));
     require!(!records.complete(fitted).is_empty(), "no_outcomes", "no visit has both a treatment and an outcome");
     let (states, depth) = (training.states.unwrap_or(20), training.depth.unwrap_or(5));
-    // By default the planner looks about as far ahead as the histories reach.
-    let discount = training
-        .discount
-        .unwrap_or((1.0 - cohort.patient_count() as f64 / cohort.visit_count() as f64).clamp(0.5, 0.98));
+    // Values of the far future are mostly noise, so by default the planner looks a third of a history ahead.
+    let visits_a_patient = cohort.visit_count() as f64 / cohort.patient_count() as f64;
+    let discount = training.discount.unwrap_or((1.0 - 3.0 / visits_a_patient).clamp(0.5, 0.98));
     let rule = match training.method {
         Method::Pomdp => Rule::Pomdp,
         Method::Kernel => Rule::Kernel,
@@ -210,14 +209,7 @@ fn policy_lessons(
 ) -> Vec<(Vec<f32>, f32)> {
     let allowed = &records.supported;
     let lesson = |met: &Met| {
-        let worth = |merits: Vec<f64>| {
-            value
-                .of(
-                    &met.appraisal,
-                    argmax(merits.iter().zip(allowed).map(|(&merit, &allowed)| if allowed { merit } else { f64::NAN })),
-                )
-                .1
-        };
+        let worth = |merits: Vec<f64>| value.of(&met.appraisal, best_allowed(merits, allowed).0).1;
         let (of_kernel, neighbours) =
             kernel.long_term_rewards(&met.appraisal.embedding, allowed.len(), Some(met.patient));
         let lead = worth(tracker.pomdp.values(&met.node.belief, allowed, structure.depth, structure.discount))
@@ -227,30 +219,34 @@ fn policy_lessons(
     seen.into_par_iter().map(lesson).collect()
 }
 
+/// A surprise that all treatments share changes no choice, so each sample is set against the best rival's.
 fn trust(search: &Search, unseen: &[Met]) -> Result<Trust> {
     let value = &search.memory.value;
-    let surprises = |(index, met): (usize, &Met)| -> Option<Result<[f64; 3]>> {
-        let next = met.next.as_ref()?;
-        Some((|| {
-            let real =
-                met.reward + search.discount * value.best(&search.tracker.appraise(value, next)?, search.allowed);
-            let (prediction, random) =
-                (search.memory.predict(&met.node, &met.appraisal, met.treatment, None)?, &mut random(2, index as u64));
-            let backups = [
-                real,
-                search.backup(&met.node, &prediction, 0, random)?,
-                search.backup(&met.node, &prediction, 0, random)?,
-            ];
-            Ok(backups.map(|backup| backup - value.of(&met.appraisal, met.treatment).1))
-        })())
+    let surprises = |index: usize, met: &Met, next: &Node| {
+        let real = met.reward + search.discount * value.best(&search.tracker.appraise(value, next)?, search.allowed);
+        let others = value
+            .values(&met.appraisal)
+            .enumerate()
+            .map(|(other, value)| if other == met.treatment { f64::NAN } else { value });
+        let mut leads = [0.0; 2];
+        for (treatment, sign) in [(met.treatment, 1.0), (best_allowed(others, search.allowed).0, -1.0)] {
+            let prediction = search.memory.predict(&met.node, &met.appraisal, treatment, None)?;
+            for (sample, lead) in (2..).zip(&mut leads) {
+                let backup = search.backup(&met.node, &prediction, 0, &mut random(sample, index as u64))?;
+                *lead += sign * (backup - value.of(&met.appraisal, treatment).1);
+            }
+        }
+        Ok([real - value.of(&met.appraisal, met.treatment).1, leads[0], leads[1]])
     };
-    let surprises: Vec<[f64; 3]> = unseen.par_iter().enumerate().filter_map(surprises).collect::<Result<_>>()?;
-    let moment =
-        |a: usize, b: usize| surprises.iter().map(|surprise| surprise[a] * surprise[b]).collect::<Moments>().mean;
+    let all = unseen.par_iter().enumerate().filter_map(|(index, met)| Some(surprises(index, met, met.next.as_ref()?)));
+    let all: Vec<[f64; 3]> = all.collect::<Result<_>>()?;
+    let moment = |of: fn(&[f64; 3]) -> f64| all.iter().map(of).collect::<Moments>();
+    // Only the given treatment's half of a real lead is ever seen, and only what is beyond chance counts.
+    let with_real = moment(|[real, a, b]| real * (a + b));
     Ok(Trust {
-        with_real: (moment(0, 1) + moment(0, 2)) / 2.0,
-        with_another: moment(1, 2),
-        variance: (moment(1, 1) + moment(2, 2)) / 2.0,
+        with_real: with_real.mean - 2.0 * with_real.standard_error(),
+        with_another: moment(|[_, a, b]| a * b).mean,
+        variance: moment(|[_, a, b]| (a * a + b * b) / 2.0).mean,
     })
 }
 

@@ -10,7 +10,7 @@ use rand::seq::IndexedRandom;
 use super::history::Summariser;
 use super::records::Records;
 use crate::error::Result;
-use crate::maths::{Moments, Random};
+use crate::maths::{Moments, Random, best_allowed};
 use crate::policies::Arrays;
 use crate::policies::neural::{Adam, Dense, Layers, matrix, values};
 use crate::progress::{Losses, Progress};
@@ -77,10 +77,7 @@ impl Value {
     }
 
     pub fn best(&self, appraisal: &Appraisal, allowed: &[bool]) -> f64 {
-        self.values(appraisal)
-            .zip(allowed)
-            .filter(|(_, allowed)| **allowed)
-            .fold(f64::NEG_INFINITY, |best, (value, _)| best.max(value))
+        best_allowed(self.values(appraisal), allowed).1
     }
 }
 
@@ -97,8 +94,8 @@ pub fn train(
     let value = Value::new(&mut Layers::Fresh { random, made: &mut made }, summariser, discount)?;
     let (epoch, stages) = (visits.len().div_ceil(BATCH), (5.0 / (1.0 - discount)).clamp(20.0, 300.0) as usize);
     let steps_a_stage = ((40 * epoch).clamp(1_000, 14_000) / stages).max(if epoch > 100 { 60 } else { 10 });
-    // Weights forget in about eight epochs, which holds a small cohort's network back more than a large one's.
-    let mut adam = Adam::new(made, RATE, (1.0 / (RATE * 8.0 * epoch as f32)).clamp(0.02, 0.5));
+    // Weights forget in about three epochs, which holds a small cohort's network back more than a large one's.
+    let mut adam = Adam::new(made, RATE, (1.0 / (RATE * 3.0 * epoch as f32)).clamp(0.02, 0.5));
     let (width, parts) = (summariser.width, 2 * summariser.ingredient_count);
     for stage in 0..stages {
         progress.reach(stage as f64 / stages as f64)?;
