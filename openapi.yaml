@@ -53,6 +53,7 @@ paths:
           minimum: 1
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -74,6 +75,7 @@ paths:
       operationId: list_clients
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -107,6 +109,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -132,7 +135,8 @@ paths:
         schema:
           type: string
       responses:
-        '204': {}
+        '204':
+          description: No Content
         default:
           description: A problem document (RFC 9457)
           content:
@@ -156,6 +160,7 @@ paths:
         required: true
       responses:
         '202':
+          description: Accepted
           content:
             application/json:
               schema:
@@ -193,6 +198,7 @@ paths:
           minimum: 1
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -350,6 +356,7 @@ paths:
         required: true
       responses:
         '201':
+          description: Created
           content:
             application/json:
               schema:
@@ -403,6 +410,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -430,6 +438,7 @@ paths:
           type: string
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -455,7 +464,8 @@ paths:
         schema:
           type: string
       responses:
-        '204': {}
+        '204':
+          description: No Content
         default:
           description: A problem document (RFC 9457)
           content:
@@ -479,6 +489,7 @@ paths:
         required: true
       responses:
         '202':
+          description: Accepted
           content:
             application/json:
               schema:
@@ -516,6 +527,7 @@ paths:
           minimum: 1
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -543,6 +555,7 @@ paths:
           type: string
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -570,6 +583,7 @@ paths:
           type: string
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -602,6 +616,7 @@ paths:
           type: string
       responses:
         '200':
+          description: OK
           content:
             text/html:
               schema:
@@ -642,6 +657,7 @@ paths:
           minimum: 1
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -668,6 +684,7 @@ paths:
         required: true
       responses:
         '201':
+          description: Created
           content:
             application/json:
               schema:
@@ -695,6 +712,7 @@ paths:
           type: string
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -722,6 +740,7 @@ paths:
           type: string
       responses:
         '200':
+          description: OK
           content:
             text/html:
               schema:
@@ -749,6 +768,7 @@ paths:
           type: string
       responses:
         '200':
+          description: OK
           content:
             application/octet-stream:
               schema:
@@ -783,6 +803,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -811,6 +832,7 @@ paths:
         example: alzheimer
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -843,6 +865,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -868,7 +891,8 @@ paths:
         schema:
           type: string
       responses:
-        '204': {}
+        '204':
+          description: No Content
         default:
           description: A problem document (RFC 9457)
           content:
@@ -893,6 +917,7 @@ paths:
         example: alzheimer
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -934,6 +959,7 @@ paths:
           type: string
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -961,6 +987,7 @@ paths:
         required: true
       responses:
         '202':
+          description: Accepted
           content:
             application/json:
               schema:
@@ -982,6 +1009,7 @@ paths:
       operationId: list_simulators
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1010,6 +1038,7 @@ paths:
         required: true
       responses:
         '202':
+          description: Accepted
           content:
             application/json:
               schema:
@@ -1032,6 +1061,7 @@ paths:
       operationId: get_caller
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1050,6 +1080,7 @@ paths:
       operationId: discover_services
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1084,6 +1115,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1136,6 +1168,7 @@ paths:
       operationId: check_health
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1154,6 +1187,7 @@ paths:
       operationId: get_metrics
       responses:
         '200':
+          description: OK
           content:
             text/plain:
               schema:
@@ -1175,6 +1209,7 @@ paths:
       operationId: check_readiness
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1209,6 +1244,7 @@ paths:
           minimum: 1
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1237,6 +1273,7 @@ paths:
         example: alzheimer
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1286,6 +1323,7 @@ paths:
           minimum: 1
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1322,6 +1360,7 @@ paths:
         example: p1
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1363,6 +1402,7 @@ paths:
           type: string
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1412,6 +1452,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1455,6 +1496,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1560,6 +1602,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1609,7 +1652,8 @@ paths:
         schema:
           type: string
       responses:
-        '204': {}
+        '204':
+          description: No Content
         default:
           description: A problem document (RFC 9457)
           content:
@@ -1660,6 +1704,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1694,6 +1739,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -1729,6 +1775,7 @@ paths:
         required: true
       responses:
         '200':
+          description: OK
           content:
             application/json:
               schema:
@@ -2056,44 +2103,86 @@ components:
             - admin
           - type: 'null'
     Card:
-      allOf:
-      - $ref: '#/components/schemas/Findings'
-      - type: object
-        required:
-        - patients
-        - visits
-        - support
-        - data_hash
-        properties:
-          patients:
+      type: object
+      required:
+      - patients
+      - visits
+      - support
+      - data_hash
+      properties:
+        held_out:
+          $ref: '#/components/schemas/HeldOut'
+          default:
+            patients: 0
+        baseline:
+          oneOf:
+          - $ref: '#/components/schemas/HeldOut'
+            description: A ridge or logistic regression on the features, the last outcome and the treatment, judged on the same patients.
+          - type: 'null'
+          default: null
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/Band'
+          description: Held-out outcomes beside their predictions.
+          default: []
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/Effect'
+          default: []
+        subtypes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Subtype'
+          default: []
+        own_response_sd:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The standard deviation of patients' responses around their subtype's, in the outcome's units.
+          default: null
+        next_visit:
+          oneOf:
+          - $ref: '#/components/schemas/NextVisit'
+          - type: 'null'
+          default: null
+        losses:
+          type: array
+          items:
+            $ref: '#/components/schemas/Losses'
+          description: The loss after each epoch, for methods that train in epochs.
+          default: []
+        patients:
+          type: integer
+          minimum: 0
+        visits:
+          type: integer
+          minimum: 0
+        support:
+          type: array
+          items:
             type: integer
             minimum: 0
-          visits:
-            type: integer
-            minimum: 0
-          support:
-            type: array
-            items:
-              type: integer
-              minimum: 0
-            description: For each treatment, its training visits with an outcome.
-          data_hash:
+          description: For each treatment, its training visits with an outcome.
+        data_hash:
+          type: string
+          description: Equal for two models only if they were trained on the same visits.
+        summary:
+          type: array
+          items:
             type: string
-            description: Equal for two models only if they were trained on the same visits.
-          summary:
-            type: array
-            items:
-              type: string
-            description: What the card says, in plain words.
-          treatments_differ:
-            type:
-            - boolean
-            - 'null'
-            description: Whether the treatments clearly differ on average. Left out by a method that estimates no effects.
-          assignment:
-            oneOf:
-            - $ref: '#/components/schemas/Assignment'
-            - type: 'null'
+          description: What the card says, in plain words.
+        treatments_differ:
+          type:
+          - boolean
+          - 'null'
+          description: Whether the treatments clearly differ on average. Left out by a method that estimates no effects.
+        assignment:
+          oneOf:
+          - $ref: '#/components/schemas/Assignment'
+          - type: 'null'
     Cards:
       type: object
       required:
@@ -2324,14 +2413,50 @@ components:
           description: The candidate.
       additionalProperties: false
     CompareResult:
-      allOf:
-      - $ref: '#/components/schemas/Comparison'
-      - type: object
-        required:
-        - program
-        properties:
-          program:
-            type: string
+      type: object
+      required:
+      - patients
+      - visits
+      - outcomes
+      - agreement
+      - active
+      - candidate
+      - changes
+      - verdict
+      - program
+      properties:
+        patients:
+          type: integer
+          minimum: 0
+        visits:
+          type: integer
+          minimum: 0
+        outcomes:
+          type: integer
+          description: The outcomes that both models predicted.
+          minimum: 0
+        agreement:
+          type: number
+          format: double
+          description: The share of visits at which both have the same first option. Exclusions are not applied.
+        active:
+          $ref: '#/components/schemas/Showing'
+        candidate:
+          $ref: '#/components/schemas/Showing'
+        squared_error_gain:
+          oneOf:
+          - $ref: '#/components/schemas/Estimate'
+            description: The active model's squared error less the candidate's, as a mean over patients. Positive favours the candidate.
+          - type: 'null'
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Change'
+          description: The commonest changes of first option.
+        verdict:
+          type: string
+        program:
+          type: string
     Comparison:
       type: object
       required:
@@ -2487,15 +2612,25 @@ components:
           type: boolean
           description: Whether the shift, or the growth in missing values, is both large and beyond chance.
     Effect:
-      allOf:
-      - $ref: '#/components/schemas/Estimate'
-      - type: object
-        required:
-        - treatment
-        properties:
-          treatment:
-            type: string
+      type: object
       description: A treatment's adjusted effect on the outcome, against the mix of treatments given in training.
+      required:
+      - value
+      - low
+      - high
+      - treatment
+      properties:
+        value:
+          type: number
+          format: double
+        low:
+          type: number
+          format: double
+        high:
+          type: number
+          format: double
+        treatment:
+          type: string
     Erasure:
       type: object
       required:
@@ -2528,39 +2663,117 @@ components:
           type: number
           format: double
     EvaluateRequest:
-      allOf:
-      - $ref: '#/components/schemas/Choosing'
-      - $ref: '#/components/schemas/Settings'
-      - type: object
-        properties:
-          dataset:
-            type:
-            - string
-            - 'null'
-          program:
-            type:
-            - string
-            - 'null'
-            description: Evaluates on the program's stored histories.
-          model:
-            type:
-            - string
-            - 'null'
-          policy:
-            oneOf:
-            - $ref: '#/components/schemas/FixedPolicy'
-            - type: 'null'
+      type: object
       description: Names one of `dataset` and `program`, and one of `model` and `policy`.
+      properties:
+        selection:
+          $ref: '#/components/schemas/Selection'
+          description: As for a program.
+        draws:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: As for a program.
+          minimum: 0
+        min_support:
+          type:
+          - integer
+          - 'null'
+          description: As for a program.
+          minimum: 0
+        discount:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Default 1.
+        horizon:
+          type:
+          - integer
+          - 'null'
+          description: 'How many visits count. Default: as many as the longest history has.'
+          minimum: 0
+        after_end:
+          oneOf:
+          - $ref: '#/components/schemas/AfterEnd'
+            description: 'For histories shorter than the horizon: the outcome of each visit that never came, or `censored`.'
+          - type: 'null'
+        dataset:
+          type:
+          - string
+          - 'null'
+        program:
+          type:
+          - string
+          - 'null'
+          description: Evaluates on the program's stored histories.
+        model:
+          type:
+          - string
+          - 'null'
+        policy:
+          oneOf:
+          - $ref: '#/components/schemas/FixedPolicy'
+          - type: 'null'
     EvaluateResult:
-      allOf:
-      - $ref: '#/components/schemas/Evaluation'
-      - type: object
-        required:
-        - report
-        properties:
-          report:
+      type: object
+      required:
+      - observed
+      - effective_sample_size
+      - overlap
+      - propensities
+      - patients
+      - horizon
+      - discount
+      - report
+      properties:
+        estimates:
+          type:
+          - object
+          - 'null'
+          description: 'By estimator: `is`, `pdis` (per decision), `dr` (doubly robust), and their weighted forms `wis`, `wpdis`, `wdr`.'
+          additionalProperties:
+            $ref: '#/components/schemas/Estimate'
+          propertyNames:
             type: string
-            description: Where the report page is.
+        differences:
+          type:
+          - object
+          - 'null'
+          description: Each estimate less `observed`.
+          additionalProperties:
+            $ref: '#/components/schemas/Estimate'
+          propertyNames:
+            type: string
+        reason:
+          type:
+          - string
+          - 'null'
+          description: Why there are no estimates.
+        observed:
+          $ref: '#/components/schemas/Estimate'
+          description: The value of the care that was given.
+        effective_sample_size:
+          type: number
+          format: double
+        overlap:
+          $ref: '#/components/schemas/Overlap'
+        propensities:
+          type: string
+          description: '`logged`, or `estimated` from the features, the last outcome and the last treatment.'
+        patients:
+          type: integer
+          minimum: 0
+        horizon:
+          type: integer
+          minimum: 0
+        discount:
+          type: number
+          format: double
+        report:
+          type: string
+          description: Where the report page is.
     Evaluation:
       type: object
       description: A value is the mean over patients of their summed, discounted outcomes. Intervals are 95%.
@@ -2628,80 +2841,106 @@ components:
             type: string
       additionalProperties: false
     Feature:
-      allOf:
-      - $ref: '#/components/schemas/FeatureKind'
-      - type: object
-        required:
-        - name
-        - missing
-        properties:
-          name:
+      type: object
+      required:
+      - type
+      - name
+      - missing
+      properties:
+        min:
+          type: number
+          format: double
+        max:
+          type: number
+          format: double
+        median:
+          type: number
+          format: double
+        mean:
+          type: number
+          format: double
+        sd:
+          type: number
+          format: double
+          description: The standard deviation, or 1 for a constant.
+        type:
+          type: string
+          enum:
+          - number
+          - category
+        values:
+          type: array
+          items:
             type: string
-          missing:
+        shares:
+          type: array
+          items:
             type: number
             format: double
-            description: The share of training visits without a value.
-          is_last_outcome:
-            type: boolean
-            description: Whether it repeats the previous visit's outcome, which then stands in where it is missing.
+          description: How common each value is in training.
+        name:
+          type: string
+        missing:
+          type: number
+          format: double
+          description: The share of training visits without a value.
+        is_last_outcome:
+          type: boolean
+          description: Whether it repeats the previous visit's outcome, which then stands in where it is missing.
     FeatureForecast:
-      oneOf:
-      - type: object
-        required:
-        - expected
-        - interval
-        properties:
-          expected:
+      type: object
+      properties:
+        expected:
+          type: number
+          format: double
+        interval:
+          type: array
+          items:
             type: number
             format: double
-          interval:
-            type: array
-            items:
-              type: number
-              format: double
-      - type: object
-        required:
-        - probabilities
-        properties:
-          probabilities:
-            type: object
-            additionalProperties:
-              type: number
-              format: double
-            propertyNames:
-              type: string
-    FeatureKind:
-      oneOf:
-      - allOf:
-        - $ref: '#/components/schemas/Summary'
-        - type: object
-          required:
-          - type
-          properties:
-            type:
-              type: string
-              enum:
-              - number
-      - type: object
-        required:
-        - values
-        - shares
-        - type
-        properties:
-          values:
-            type: array
-            items:
-              type: string
-          shares:
-            type: array
-            items:
-              type: number
-              format: double
-            description: How common each value is in training.
-          type:
+        probabilities:
+          type: object
+          additionalProperties:
+            type: number
+            format: double
+          propertyNames:
             type: string
-            enum:
-            - category
+    FeatureKind:
+      type: object
+      required:
+      - type
+      properties:
+        min:
+          type: number
+          format: double
+        max:
+          type: number
+          format: double
+        median:
+          type: number
+          format: double
+        mean:
+          type: number
+          format: double
+        sd:
+          type: number
+          format: double
+          description: The standard deviation, or 1 for a constant.
+        type:
+          type: string
+          enum:
+          - number
+          - category
+        values:
+          type: array
+          items:
+            type: string
+        shares:
+          type: array
+          items:
+            type: number
+            format: double
+          description: How common each value is in training.
     Feedback:
       type: object
       description: The time comes first, so that stored feedback sorts by it.
@@ -2941,6 +3180,8 @@ components:
       type: object
       required:
       - treatment
+      - probability
+      - support
       properties:
         treatment:
           type: string
@@ -2949,6 +3190,7 @@ components:
           - number
           - 'null'
           format: double
+          description: In the outcome's own units; for a yes/no outcome, the probability of yes.
         interval:
           type:
           - array
@@ -2956,11 +3198,29 @@ components:
           items:
             type: number
             format: double
+          description: 90%, for the expected outcome.
+          maxItems: 2
+          minItems: 2
         probability_best:
           type:
           - number
           - 'null'
           format: double
+          description: The belief that it is the best of the options.
+        long_term_value:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: A planner's discounted sum of outcomes, with this treatment now and the best ones after it.
+        probability:
+          type: number
+          format: double
+          description: The chance that this call would recommend it.
+        support:
+          type: integer
+          description: Its training visits.
+          minimum: 0
         truth:
           type:
           - number
@@ -3046,45 +3306,58 @@ components:
         patientId:
           type: string
     Job:
-      allOf:
-      - $ref: '#/components/schemas/Work'
-      - type: object
-        required:
-        - id
-        - created_at
-        - status
-        - progress
-        - attempts
-        properties:
-          id:
-            type: string
-          created_at:
-            type: string
-            format: date-time
-          status:
-            $ref: '#/components/schemas/JobStatus'
-          progress:
-            type: number
-            format: double
-            description: From 0 to 1.
-          attempts:
-            type: integer
-            format: int64
-            description: How many times a worker has started it.
-          losses:
-            type: array
-            items:
-              $ref: '#/components/schemas/Losses'
-            description: A training job's loss curve so far. Left out of lists.
-          result:
-            oneOf:
-            - $ref: '#/components/schemas/JobResult'
-              description: Left out of lists.
-            - type: 'null'
-          error:
-            oneOf:
-            - $ref: '#/components/schemas/JobError'
-            - type: 'null'
+      type: object
+      required:
+      - request
+      - kind
+      - id
+      - created_at
+      - status
+      - progress
+      - attempts
+      properties:
+        request:
+          anyOf:
+          - $ref: '#/components/schemas/TrainRequest'
+          - $ref: '#/components/schemas/SimulateRequest'
+          - $ref: '#/components/schemas/EvaluateRequest'
+          - $ref: '#/components/schemas/CompareRequest'
+        kind:
+          type: string
+          enum:
+          - train
+          - simulate
+          - evaluate
+          - compare
+        id:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+        status:
+          $ref: '#/components/schemas/JobStatus'
+        progress:
+          type: number
+          format: double
+          description: From 0 to 1.
+        attempts:
+          type: integer
+          format: int64
+          description: How many times a worker has started it.
+        losses:
+          type: array
+          items:
+            $ref: '#/components/schemas/Losses'
+          description: A training job's loss curve so far. Left out of lists.
+        result:
+          oneOf:
+          - $ref: '#/components/schemas/JobResult'
+            description: Left out of lists.
+          - type: 'null'
+        error:
+          oneOf:
+          - $ref: '#/components/schemas/JobError'
+          - type: 'null'
     JobError:
       type: object
       required:
@@ -3124,52 +3397,7 @@ components:
         items:
           type: array
           items:
-            type: object
-            required:
-            - id
-            - at
-            - actor
-            - action
-            properties:
-              id:
-                type: integer
-                format: int64
-              at:
-                type: string
-                format: date-time
-              actor:
-                type: string
-                description: The name of the token, or `local` on a server without tokens.
-              request:
-                type:
-                - string
-                - 'null'
-                description: The `X-Request-Id`.
-              action:
-                type: string
-              program:
-                type:
-                - string
-                - 'null'
-              patient:
-                type:
-                - string
-                - 'null'
-                description: Null once the patient is erased.
-              pseudonym:
-                type:
-                - string
-                - 'null'
-              visit:
-                type:
-                - integer
-                - 'null'
-                format: int64
-              detail:
-                type:
-                - object
-                - 'null'
-                description: What changed, with the old values. Null once the patient is erased.
+            $ref: '#/components/schemas/AuditEvent'
         next:
           type:
           - string
@@ -3184,43 +3412,7 @@ components:
         items:
           type: array
           items:
-            type: object
-            description: A table as it was read.
-            required:
-            - id
-            - patients
-            - visits
-            - treatments
-            - outcome
-            - features
-            - warnings
-            properties:
-              id:
-                type: string
-              patients:
-                type: integer
-                minimum: 0
-              visits:
-                type: integer
-                minimum: 0
-              treatments:
-                type: object
-                description: Visits by treatment.
-                additionalProperties:
-                  type: integer
-                  minimum: 0
-                propertyNames:
-                  type: string
-              outcome:
-                $ref: '#/components/schemas/Outcome'
-              features:
-                type: array
-                items:
-                  $ref: '#/components/schemas/Feature'
-              warnings:
-                type: array
-                items:
-                  $ref: '#/components/schemas/Warning'
+            $ref: '#/components/schemas/Dataset'
         next:
           type:
           - string
@@ -3235,45 +3427,7 @@ components:
         items:
           type: array
           items:
-            allOf:
-            - $ref: '#/components/schemas/Work'
-            - type: object
-              required:
-              - id
-              - created_at
-              - status
-              - progress
-              - attempts
-              properties:
-                id:
-                  type: string
-                created_at:
-                  type: string
-                  format: date-time
-                status:
-                  $ref: '#/components/schemas/JobStatus'
-                progress:
-                  type: number
-                  format: double
-                  description: From 0 to 1.
-                attempts:
-                  type: integer
-                  format: int64
-                  description: How many times a worker has started it.
-                losses:
-                  type: array
-                  items:
-                    $ref: '#/components/schemas/Losses'
-                  description: A training job's loss curve so far. Left out of lists.
-                result:
-                  oneOf:
-                  - $ref: '#/components/schemas/JobResult'
-                    description: Left out of lists.
-                  - type: 'null'
-                error:
-                  oneOf:
-                  - $ref: '#/components/schemas/JobError'
-                  - type: 'null'
+            $ref: '#/components/schemas/Job'
         next:
           type:
           - string
@@ -3288,18 +3442,7 @@ components:
         items:
           type: array
           items:
-            allOf:
-            - $ref: '#/components/schemas/Description'
-            - type: object
-              required:
-              - id
-              - created_at
-              properties:
-                id:
-                  type: string
-                created_at:
-                  type: string
-                  format: date-time
+            $ref: '#/components/schemas/ModelView'
         next:
           type:
           - string
@@ -3314,15 +3457,7 @@ components:
         items:
           type: array
           items:
-            type: object
-            required:
-            - name
-            - client
-            properties:
-              name:
-                type: string
-              client:
-                $ref: '#/components/schemas/CdsClient'
+            $ref: '#/components/schemas/NamedClient'
         next:
           type:
           - string
@@ -3337,16 +3472,7 @@ components:
         items:
           type: array
           items:
-            type: object
-            required:
-            - patient
-            - last_visit
-            properties:
-              patient:
-                type: string
-              last_visit:
-                type: integer
-                format: int64
+            $ref: '#/components/schemas/PatientListing'
         next:
           type:
           - string
@@ -3361,38 +3487,7 @@ components:
         items:
           type: array
           items:
-            allOf:
-            - $ref: '#/components/schemas/Serving'
-            - type: object
-              required:
-              - name
-              - model
-              - synthetic
-              - treatments
-              - outcome
-              - features
-              - example_context
-              properties:
-                name:
-                  type: string
-                model:
-                  type: string
-                synthetic:
-                  type: boolean
-                  description: Whether the model was trained on made-up patients.
-                treatments:
-                  type: array
-                  items:
-                    type: string
-                outcome:
-                  $ref: '#/components/schemas/Outcome'
-                features:
-                  type: array
-                  items:
-                    $ref: '#/components/schemas/Feature'
-                example_context:
-                  type: object
-            description: Enough for a frontend to build its form.
+            $ref: '#/components/schemas/Program'
         next:
           type:
           - string
@@ -3407,12 +3502,7 @@ components:
         items:
           type: array
           items:
-            type: object
-            required:
-            - name
-            properties:
-              name:
-                type: string
+            $ref: '#/components/schemas/SimulatorListing'
         next:
           type:
           - string
@@ -3499,6 +3589,9 @@ components:
         log10:
           type: boolean
           description: Whether the model reads the number's logarithm to base 10.
+        bounds:
+          type: boolean
+          description: Whether a result such as "<50" is read as its bound. Otherwise it is not used.
         values:
           type: object
           description: 'For a category: the value of each answer''s code.'
@@ -3523,18 +3616,39 @@ components:
       - kernel
       - mixture_of_experts
     ModelView:
-      allOf:
-      - $ref: '#/components/schemas/Description'
-      - type: object
-        required:
-        - id
-        - created_at
-        properties:
-          id:
-            type: string
-          created_at:
-            type: string
-            format: date-time
+      type: object
+      required:
+      - synthetic
+      - training
+      - schema
+      - card
+      - id
+      - created_at
+      properties:
+        synthetic:
+          type: boolean
+          description: Whether it was trained on made-up patients.
+        program:
+          type:
+          - string
+          - 'null'
+          description: The program whose stored histories it was trained on.
+        simulator:
+          type:
+          - string
+          - 'null'
+          description: The simulator whose patients it was trained on.
+        training:
+          $ref: '#/components/schemas/Training'
+        schema:
+          $ref: '#/components/schemas/Schema'
+        card:
+          $ref: '#/components/schemas/Card'
+        id:
+          type: string
+        created_at:
+          type: string
+          format: date-time
     Monitoring:
       type: object
       description: Over the visits of the program's latest 5,000 recommendations.
@@ -3647,44 +3761,71 @@ components:
           format: double
           description: How far the forward search may move the learned value, from 0 to 1.
     Outcome:
-      allOf:
-      - $ref: '#/components/schemas/OutcomeKind'
-      - type: object
-        required:
-        - name
-        - goal
-        properties:
-          name:
-            type: string
-          goal:
-            $ref: '#/components/schemas/Goal'
+      type: object
+      required:
+      - type
+      - name
+      - goal
+      properties:
+        min:
+          type: number
+          format: double
+        max:
+          type: number
+          format: double
+        median:
+          type: number
+          format: double
+        mean:
+          type: number
+          format: double
+        sd:
+          type: number
+          format: double
+          description: The standard deviation, or 1 for a constant.
+        type:
+          type: string
+          enum:
+          - number
+          - yes_no
+        yes:
+          type: string
+        no:
+          type: string
+        name:
+          type: string
+        goal:
+          $ref: '#/components/schemas/Goal'
     OutcomeKind:
-      oneOf:
-      - allOf:
-        - $ref: '#/components/schemas/Summary'
-        - type: object
-          required:
-          - type
-          properties:
-            type:
-              type: string
-              enum:
-              - number
-      - type: object
-        description: Counted as 1 for `yes` and 0 for `no`, so that an expected outcome is the probability of `yes`.
-        required:
-        - yes
-        - no
-        - type
-        properties:
-          yes:
-            type: string
-          no:
-            type: string
-          type:
-            type: string
-            enum:
-            - yes_no
+      type: object
+      required:
+      - type
+      properties:
+        min:
+          type: number
+          format: double
+        max:
+          type: number
+          format: double
+        median:
+          type: number
+          format: double
+        mean:
+          type: number
+          format: double
+        sd:
+          type: number
+          format: double
+          description: The standard deviation, or 1 for a constant.
+        type:
+          type: string
+          enum:
+          - number
+          - yes_no
+        yes:
+          type: string
+        no:
+          type: string
     OutcomeSource:
       type: object
       required:
@@ -3950,38 +4091,63 @@ components:
           type: string
           description: Names the field, row or column at fault.
     Program:
-      allOf:
-      - $ref: '#/components/schemas/Serving'
-      - type: object
-        required:
-        - name
-        - model
-        - synthetic
-        - treatments
-        - outcome
-        - features
-        - example_context
-        properties:
-          name:
-            type: string
-          model:
-            type: string
-          synthetic:
-            type: boolean
-            description: Whether the model was trained on made-up patients.
-          treatments:
+      type: object
+      description: Enough for a frontend to build its form.
+      required:
+      - name
+      - model
+      - synthetic
+      - treatments
+      - outcome
+      - features
+      - example_context
+      properties:
+        selection:
+          $ref: '#/components/schemas/Selection'
+          default: sampling
+        draws:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: 'Posterior samples to average: 1 is plain Thompson sampling, and more explore less. Default: the model''s own.'
+          default: null
+          maximum: 256
+          minimum: 1
+        min_support:
+          type: integer
+          description: A treatment with fewer training visits is never recommended.
+          default: 20
+          minimum: 0
+        ingredients:
+          type: object
+          description: What a treatment holds that its name does not show, so that a standing exclusion can find it.
+          default: {}
+          additionalProperties:
             type: array
             items:
               type: string
-          outcome:
-            $ref: '#/components/schemas/Outcome'
-          features:
-            type: array
-            items:
-              $ref: '#/components/schemas/Feature'
-          example_context:
-            type: object
-      description: Enough for a frontend to build its form.
+          propertyNames:
+            type: string
+        name:
+          type: string
+        model:
+          type: string
+        synthetic:
+          type: boolean
+          description: Whether the model was trained on made-up patients.
+        treatments:
+          type: array
+          items:
+            type: string
+        outcome:
+          $ref: '#/components/schemas/Outcome'
+        features:
+          type: array
+          items:
+            $ref: '#/components/schemas/Feature'
+        example_context:
+          type: object
     Reason:
       type: object
       description: A past outcome that moved a recommendation.
@@ -4188,45 +4354,59 @@ components:
           format: double
           description: The share of visits at which its first option was given.
     SimulateRequest:
-      allOf:
-      - $ref: '#/components/schemas/Choosing'
-      - type: object
-        required:
-        - simulator
-        properties:
-          model:
-            type:
-            - string
-            - 'null'
-            description: 'A model''s id; on the command line, its checkpoint file. Absent: only the baselines run.'
-          simulator:
-            type: string
-            description: The name of a simulator, such as `alzheimer`.
-          patients:
-            type:
-            - integer
-            - 'null'
-            description: 'Default: the simulator''s own, 1,000 for most.'
-            minimum: 0
-          rounds:
-            type:
-            - integer
-            - 'null'
-            description: 'Default: the simulator''s own, 100 for most.'
-            minimum: 0
-          baselines:
-            type:
-            - array
-            - 'null'
-            items:
-              $ref: '#/components/schemas/Baseline'
-            description: 'Default: all that the simulator and the model allow.'
-          seed:
-            type: integer
-            format: int64
-            minimum: 0
-          flaws:
-            $ref: '#/components/schemas/Flaws'
+      type: object
+      required:
+      - simulator
+      properties:
+        selection:
+          $ref: '#/components/schemas/Selection'
+          description: As for a program.
+        draws:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: As for a program.
+          minimum: 0
+        min_support:
+          type:
+          - integer
+          - 'null'
+          description: As for a program.
+          minimum: 0
+        model:
+          type:
+          - string
+          - 'null'
+          description: 'A model''s id; on the command line, its checkpoint file. Absent: only the baselines run.'
+        simulator:
+          type: string
+          description: The name of a simulator, such as `alzheimer`.
+        patients:
+          type:
+          - integer
+          - 'null'
+          description: 'Default: the simulator''s own, 1,000 for most.'
+          minimum: 0
+        rounds:
+          type:
+          - integer
+          - 'null'
+          description: 'Default: the simulator''s own, 100 for most.'
+          minimum: 0
+        baselines:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Baseline'
+          description: 'Default: all that the simulator and the model allow.'
+        seed:
+          type: integer
+          format: int64
+          minimum: 0
+        flaws:
+          $ref: '#/components/schemas/Flaws'
     SimulateResult:
       type: object
       required:
@@ -4295,44 +4475,55 @@ components:
         name:
           type: string
     Source:
-      oneOf:
-      - type: object
-        description: In whole years, from `Patient.birthDate`.
-        required:
-        - from
-        properties:
-          from:
-            type: string
-            enum:
-            - age
-      - type: object
-        description: The feature's value for each `Patient.gender`.
-        required:
-        - values
-        - from
-        properties:
-          values:
-            type: object
+      type: object
+      required:
+      - from
+      properties:
+        from:
+          type: string
+          enum:
+          - age
+          - gender
+          - observation
+        values:
+          anyOf:
+          - type: object
             additionalProperties:
               type: string
             propertyNames:
               type: string
-          from:
-            type: string
-            enum:
-            - gender
-      - allOf:
-        - $ref: '#/components/schemas/Measure'
-          description: The latest usable result.
-        - type: object
-          required:
-          - from
-          properties:
-            from:
+          - type: object
+            description: 'For a category: the value of each answer''s code.'
+            additionalProperties:
               type: string
-              enum:
-              - observation
-        description: The latest usable result.
+            propertyNames:
+              type: string
+        codes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Code'
+          description: Of the Observation, or of its component and its panel.
+        units:
+          type: object
+          description: 'For a number: each accepted unit, and the factor that gives the model''s. `1` also accepts a number without one.'
+          additionalProperties:
+            type: number
+            format: double
+          propertyNames:
+            type: string
+        log10:
+          type: boolean
+          description: Whether the model reads the number's logarithm to base 10.
+        bounds:
+          type: boolean
+          description: Whether a result such as "<50" is read as its bound. Otherwise it is not used.
+        max_age_days:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: 'An older result is not used for a feature. Default: any age.'
+          minimum: 0
     Subtype:
       type: object
       required:
@@ -4391,42 +4582,226 @@ components:
           minimum: 1
       additionalProperties: false
     TrainRequest:
-      allOf:
-      - $ref: '#/components/schemas/Simulated'
-      - $ref: '#/components/schemas/Training'
-      - type: object
-        properties:
-          dataset:
-            type:
-            - string
-            - 'null'
-          program:
-            type:
-            - string
-            - 'null'
-            description: Trains on the program's stored histories.
-          teacher:
-            type:
-            - string
-            - 'null'
-            description: A model trained on the same data, to distil into this one.
+      type: object
       description: Names one of `dataset`, `simulator` and `program`.
+      properties:
+        simulator:
+          type:
+          - string
+          - 'null'
+          description: The name of a simulator, such as `alzheimer`.
+        patients:
+          type:
+          - integer
+          - 'null'
+          description: 'How many patients it makes up. Default: the simulator''s own, 10,000 for most.'
+          minimum: 0
+        visits:
+          type:
+          - integer
+          - 'null'
+          description: 'The visits of each. Default: the simulator''s own, 6 for most.'
+          minimum: 0
+        flaws:
+          $ref: '#/components/schemas/Flaws'
+        method:
+          $ref: '#/components/schemas/Method'
+          default: seq_gsm
+        latent:
+          $ref: '#/components/schemas/Latent'
+          default: mixture
+        seed:
+          type: integer
+          format: int64
+          description: The same data, settings and seed give the same checkpoint.
+          default: 0
+          minimum: 0
+        confirmed:
+          type: array
+          items:
+            type: string
+          description: Features that give away the treatment or outcome, and are nevertheless known before choosing.
+          default: []
+        latent_size:
+          type:
+          - integer
+          - 'null'
+          description: K, for a discrete or continuous latent. Default 100.
+          default: null
+          minimum: 0
+        width:
+          type:
+          - integer
+          - 'null'
+          description: The width of their layers. Default 300.
+          default: null
+          minimum: 0
+        temperature:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Of the Gumbel-softmax. Default 0.5.
+          default: null
+        kl_weight:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The weight of the KL term in their loss. Default 0.1 for discrete and 1 for continuous.
+          default: null
+        decoding:
+          oneOf:
+          - $ref: '#/components/schemas/Decoding'
+            description: How they decode. Default one_step.
+          - type: 'null'
+          default: null
+        max_epochs:
+          type:
+          - integer
+          - 'null'
+          description: Their most passes over the data, unless early stopping comes first. Default 60.
+          default: null
+          minimum: 0
+        states:
+          type:
+          - integer
+          - 'null'
+          description: A planner's hidden states. Default 20.
+          default: null
+          minimum: 0
+        depth:
+          type:
+          - integer
+          - 'null'
+          description: How many visits it searches ahead. Default 5.
+          default: null
+          minimum: 0
+        discount:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'Its discount a visit. Default: 1 − 3 / the mean length of a history, kept from 0.5 to 0.98.'
+          default: null
+        kernel_visits:
+          type:
+          - integer
+          - 'null'
+          description: 'The most training visits that its kernel keeps. Default: as many as fit in a checkpoint.'
+          default: null
+          minimum: 0
+        hidden_from_pomdp:
+          type: array
+          items:
+            type: string
+          description: Features that its POMDP does not see.
+          default: []
+        dataset:
+          type:
+          - string
+          - 'null'
+        program:
+          type:
+          - string
+          - 'null'
+          description: Trains on the program's stored histories.
+        teacher:
+          type:
+          - string
+          - 'null'
+          description: A model trained on the same data, to distil into this one.
     TrainResult:
-      allOf:
-      - $ref: '#/components/schemas/Card'
-      - type: object
-        required:
-        - model
-        - synthetic
-        - report
-        properties:
-          model:
+      type: object
+      required:
+      - patients
+      - visits
+      - support
+      - data_hash
+      - model
+      - synthetic
+      - report
+      properties:
+        held_out:
+          $ref: '#/components/schemas/HeldOut'
+          default:
+            patients: 0
+        baseline:
+          oneOf:
+          - $ref: '#/components/schemas/HeldOut'
+            description: A ridge or logistic regression on the features, the last outcome and the treatment, judged on the same patients.
+          - type: 'null'
+          default: null
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/Band'
+          description: Held-out outcomes beside their predictions.
+          default: []
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/Effect'
+          default: []
+        subtypes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Subtype'
+          default: []
+        own_response_sd:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The standard deviation of patients' responses around their subtype's, in the outcome's units.
+          default: null
+        next_visit:
+          oneOf:
+          - $ref: '#/components/schemas/NextVisit'
+          - type: 'null'
+          default: null
+        losses:
+          type: array
+          items:
+            $ref: '#/components/schemas/Losses'
+          description: The loss after each epoch, for methods that train in epochs.
+          default: []
+        patients:
+          type: integer
+          minimum: 0
+        visits:
+          type: integer
+          minimum: 0
+        support:
+          type: array
+          items:
+            type: integer
+            minimum: 0
+          description: For each treatment, its training visits with an outcome.
+        data_hash:
+          type: string
+          description: Equal for two models only if they were trained on the same visits.
+        summary:
+          type: array
+          items:
             type: string
-          synthetic:
-            type: boolean
-          report:
-            type: string
-            description: Where the model card's page is.
+          description: What the card says, in plain words.
+        treatments_differ:
+          type:
+          - boolean
+          - 'null'
+          description: Whether the treatments clearly differ on average. Left out by a method that estimates no effects.
+        assignment:
+          oneOf:
+          - $ref: '#/components/schemas/Assignment'
+          - type: 'null'
+        model:
+          type: string
+        synthetic:
+          type: boolean
+        report:
+          type: string
+          description: Where the model card's page is.
     Training:
       type: object
       description: Every setting but the seed is left out in ordinary use.
@@ -4509,7 +4884,7 @@ components:
           - number
           - 'null'
           format: double
-          description: 'Its discount a visit. Default: 1 − 1 / the mean length of a history, kept from 0.5 to 0.98.'
+          description: 'Its discount a visit. Default: 1 − 3 / the mean length of a history, kept from 0.5 to 0.98.'
           default: null
         kernel_visits:
           type:
@@ -4664,51 +5039,24 @@ components:
           - string
           - 'null'
     Work:
-      oneOf:
-      - type: object
-        required:
-        - request
-        - kind
-        properties:
-          request:
-            $ref: '#/components/schemas/TrainRequest'
-          kind:
-            type: string
-            enum:
-            - train
-      - type: object
-        required:
-        - request
-        - kind
-        properties:
-          request:
-            $ref: '#/components/schemas/SimulateRequest'
-          kind:
-            type: string
-            enum:
-            - simulate
-      - type: object
-        required:
-        - request
-        - kind
-        properties:
-          request:
-            $ref: '#/components/schemas/EvaluateRequest'
-          kind:
-            type: string
-            enum:
-            - evaluate
-      - type: object
-        required:
-        - request
-        - kind
-        properties:
-          request:
-            $ref: '#/components/schemas/CompareRequest'
-          kind:
-            type: string
-            enum:
-            - compare
+      type: object
+      required:
+      - request
+      - kind
+      properties:
+        request:
+          anyOf:
+          - $ref: '#/components/schemas/TrainRequest'
+          - $ref: '#/components/schemas/SimulateRequest'
+          - $ref: '#/components/schemas/EvaluateRequest'
+          - $ref: '#/components/schemas/CompareRequest'
+        kind:
+          type: string
+          enum:
+          - train
+          - simulate
+          - evaluate
+          - compare
   securitySchemes:
     token:
       type: http

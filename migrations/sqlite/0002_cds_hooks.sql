@@ -1,5 +1,7 @@
 ALTER TABLE jobs ADD COLUMN losses TEXT NOT NULL DEFAULT '[]';
 
+CREATE INDEX audit_without_patient ON audit (action, id) WHERE patient IS NULL;
+
 -- What an admin sets for CDS Hooks: a mapping for each program, and a client for each health record.
 CREATE TABLE documents (
     kind    TEXT NOT NULL,

@@ -9,7 +9,7 @@ use super::{Serving, exclusions};
 use crate::error::{Result, require};
 use crate::json;
 use crate::maths::{pick, rounded};
-use crate::policies::Question;
+use crate::policies::{Decision, Model, Question};
 use crate::records::{Context, Warning};
 use crate::store::VisitRow;
 
@@ -62,6 +62,20 @@ pub struct TreatmentOption {
     pub support: usize,
 }
 
+impl TreatmentOption {
+    pub(super) fn new(model: &Model, decision: &Decision, treatment: usize) -> Self {
+        Self {
+            treatment: model.schema().treatments[treatment].clone(),
+            expected_outcome: decision.expected.as_ref().map(|expected| rounded(expected[treatment])),
+            interval: decision.intervals.as_ref().map(|intervals| intervals[treatment].map(rounded)),
+            probability_best: decision.probability_best.as_ref().map(|chances| chances[treatment]),
+            long_term_value: decision.long_term.as_ref().map(|values| rounded(values[treatment])),
+            probability: decision.probabilities[treatment],
+            support: model.description.card.support[treatment],
+        }
+    }
+}
+
 /// All that an answer depends on besides the visits. It is stored with the answer, which can then be computed again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Terms {
@@ -79,7 +93,7 @@ pub(super) struct Terms {
 /// Answers for an open visit, given all the visits before it.
 pub(super) fn answer(id: String, past: &Recollection, terms: &Terms, visit: &VisitRow) -> Result<Answer> {
     let Recollection { model, belief, .. } = past;
-    let (schema, support, serving) = (model.schema(), &model.description.card.support, &terms.serving);
+    let (schema, serving) = (model.schema(), &terms.serving);
     let named: Context = json::read(&visit.context)?;
     let context = schema.encode_context(&named);
     let mut warnings = schema.context_warnings(&named, &context);
@@ -116,15 +130,6 @@ pub(super) fn answer(id: String, past: &Recollection, terms: &Terms, visit: &Vis
     let decision = belief.decide(&question)?;
     decision.check()?;
     let ranking = decision.ranking(&allowed);
-    let option = |&treatment: &usize| TreatmentOption {
-        treatment: schema.treatments[treatment].clone(),
-        expected_outcome: decision.expected.as_ref().map(|expected| rounded(expected[treatment])),
-        interval: decision.intervals.as_ref().map(|intervals| intervals[treatment].map(rounded)),
-        probability_best: decision.probability_best.as_ref().map(|chances| chances[treatment]),
-        long_term_value: decision.long_term.as_ref().map(|values| rounded(values[treatment])),
-        probability: decision.probabilities[treatment],
-        support: support[treatment],
-    };
     // In the schema's order and not by rank, so that a small edit seldom changes the pick.
     let picked = pick(&decision.probabilities, terms.uniform);
     Ok(Answer {
@@ -135,7 +140,7 @@ pub(super) fn answer(id: String, past: &Recollection, terms: &Terms, visit: &Vis
         treatment: schema.treatments[picked].clone(),
         probability: decision.probabilities[picked],
         exploratory: picked != ranking[0],
-        options: ranking.iter().map(option).collect(),
+        options: ranking.iter().map(|&treatment| TreatmentOption::new(model, &decision, treatment)).collect(),
         excluded: names_where(&|treatment| excluded[treatment]),
         subtypes: decision
             .subtypes

@@ -10,11 +10,14 @@ use super::Care;
 use super::visit::encoded;
 use crate::error::{Error, Result, quoted, require};
 use crate::ids::new_id;
+use crate::memory::Frugal;
 use crate::policies::Model;
 use crate::records::table::{self, Format, Meaning, Preview, Reading};
 use crate::records::{Cohort, Feature, Outcome, Warning};
 use crate::store::{Actor, DatasetRow, Page};
 use crate::{json, limits};
+
+const LARGE_TABLE_BYTES: usize = 32 << 20;
 
 /// A table as it was read.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -57,6 +60,8 @@ impl Care {
         meaning: &Meaning,
         format: &Format,
     ) -> Result<Dataset> {
+        // The table passes through four forms, and each should take the room of the one before.
+        let _frugal = (file.len() > LARGE_TABLE_BYTES).then(Frugal::begin);
         let read = move || -> Result<_> {
             let reading = table::read(file, meaning, format)?;
             let dataset = Dataset::of(new_id(), &reading);

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::{Care, Serving};
 use crate::error::Result;
-use crate::store::{Actor, Document, Page};
+use crate::json;
+use crate::policies::Model;
+use crate::store::{Actor, Document, NewModel, Page};
 
 const ALZHEIMER_MAPPING: &str = include_str!("../../models/alzheimer.mapping.json");
 
@@ -27,11 +29,14 @@ impl Care {
         {
             let entry = Actor::startup().did("set_mapping").in_program(name);
             self.store.set_document(Document::Mapping, name, Some(mapping.to_owned()), &entry).await?;
-            let model = self.models.add(&Actor::startup(), checkpoint.to_vec()).await?;
+            // The tests open these, so a start need not.
+            let (id, description) = (Model::id_of(checkpoint), Model::describe(checkpoint)?);
+            let model = NewModel { id, description: json::write(&description), checkpoint: checkpoint.to_vec() };
+            let id = self.models.keep(&Actor::startup(), model).await?;
             let mut ingredients =
                 BTreeMap::from([("combination".to_owned(), vec!["donepezil".to_owned(), "memantine".to_owned()])]);
-            ingredients.retain(|treatment, _| model.description.schema.treatments.contains(treatment));
-            self.switch(&Actor::startup(), name, &model.id, false, |serving| Serving {
+            ingredients.retain(|treatment, _| description.schema.treatments.contains(treatment));
+            self.switch(&Actor::startup(), name, &id, false, |serving| Serving {
                 ingredients: ingredients.clone(),
                 ..serving
             })

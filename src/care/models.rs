@@ -108,11 +108,16 @@ impl Models {
     }
 
     pub async fn add(&self, actor: &Actor, checkpoint: Vec<u8>) -> Result<ModelView> {
-        let (model, _) = block_in_place(|| new_model(checkpoint))?;
+        let id = self.keep(actor, block_in_place(|| new_model(checkpoint))?.0).await?;
+        self.view(&id).await
+    }
+
+    /// Stores a model that is known to open, and returns its id.
+    pub(super) async fn keep(&self, actor: &Actor, model: NewModel) -> Result<String> {
         let id = model.id.clone();
         self.store.add_model(model, &actor.did("add_model").with(serde_json::json!({"model": id}))).await?;
         self.opened.lock().await.insert(id.clone());
-        self.view(&id).await
+        Ok(id)
     }
 
     pub async fn view(&self, id: &str) -> Result<ModelView> {

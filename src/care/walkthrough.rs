@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::Care;
 use super::programs::Served;
+use super::{Care, TreatmentOption};
 use crate::error::{Error, Result, require};
 use crate::limits;
 use crate::maths::{argmax, pick, rounded};
@@ -49,14 +49,8 @@ pub struct Round {
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Guess {
-    pub treatment: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub expected_outcome: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Vec<f64>>)]
-    pub interval: Option<[f64; 2]>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub probability_best: Option<f64>,
+    #[serde(flatten)]
+    pub option: TreatmentOption,
     /// The true expected outcome.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub truth: Option<f64>,
@@ -89,13 +83,9 @@ fn walk(Served { model, serving }: &Served, seed: u64, rounds: usize) -> Result<
             outcome = visit.outcome;
             belief.observe(visit)
         })?;
-        let at = |values: &Option<Vec<f64>>, treatment: usize| values.as_ref().map(|values| rounded(values[treatment]));
         let guess = |treatment: usize| Guess {
-            treatment: schema.treatments[treatment].clone(),
-            expected_outcome: at(&decision.expected, treatment),
-            interval: decision.intervals.as_ref().map(|intervals| intervals[treatment].map(rounded)),
-            probability_best: at(&decision.probability_best, treatment),
-            truth: at(&truths, treatment),
+            option: TreatmentOption::new(model, &decision, treatment),
+            truth: truths.as_ref().map(|truths| rounded(truths[treatment])),
         };
         let best = truths.as_ref().map(|truths| argmax(truths.iter().map(|truth| schema.outcome.goal.sign() * truth)));
         Ok(Round {

@@ -17,6 +17,8 @@ use crate::simulators::{Case, Flaws, Simulator};
 
 /// Patients are tallied in this many parts on any number of cores, so that sums come out the same.
 const LANES: usize = 32;
+/// A whole answer costs as much as fifty choices, and this many give each share to within a hundredth.
+const EXAMINED_PATIENTS: u64 = 2_000;
 
 #[derive(Clone, Copy)]
 pub struct Simulation<'a> {
@@ -59,7 +61,10 @@ impl Simulation<'_> {
         };
         tally.admit();
         for round in 0..self.rounds {
-            let translated = translation.as_ref().map(|translation| translation.context(&case.context));
+            let translated = translation
+                .as_ref()
+                .filter(|translation| !translation.keeps_contexts)
+                .map(|translation| translation.context(&case.context));
             let treatment = match &belief {
                 None if matches!(contender.chooser, Chooser::Foresight) => case.patient.foresight().unwrap_or_default(),
                 None => pick(&case.patient.usual_care(), case.uniform),
@@ -67,7 +72,7 @@ impl Simulation<'_> {
                     let Contender { allowed, selection, draws, .. } = contender;
                     let context = translated.as_ref().unwrap_or(&case.context);
                     let question = Question { context, day: None, allowed, selection: *selection, draws: *draws };
-                    if tally.examines(round) && case.patient.expected_outcomes().is_some() {
+                    if number < EXAMINED_PATIENTS && tally.examines(round) && case.patient.expected_outcomes().is_some() {
                         tally.examine(round, &belief.decide(&question)?, &*case.patient, &to_policy);
                     }
                     let choice = belief.choose(&question, case.uniform)?;

@@ -68,6 +68,10 @@ async fn read(app: &App, request: Request, most: usize, growth: usize) -> Result
         if bytes.len() + chunk.len() > SMALL_BODY {
             room.merge(room_for(chunk.len())?);
         }
+        // Once a body has shown itself large, it gets its whole room, so that growing does not copy it.
+        if bytes.len() > limits::JSON_BYTES {
+            bytes.reserve_exact((stated.unwrap_or_default() as usize).saturating_sub(bytes.len()));
+        }
         bytes.extend_from_slice(&chunk);
     }
     Ok(Body { value: bytes, _room: room })

@@ -1,6 +1,6 @@
 //! A posterior that is a mixture of Gaussians with one shared covariance.
 
-use super::selection::Posterior;
+use super::selection::{Posterior, sum_of_rows};
 use crate::error::Result;
 use crate::maths::{normal_cdf, pick};
 
@@ -32,8 +32,8 @@ pub struct Gaussians<'a> {
 }
 
 /// The packed lower Cholesky factor. A direction without variance gets a column of zeros.
-fn root(covariance: &[f64], size: usize) -> Vec<f64> {
-    let mut root = covariance.to_vec();
+fn root(covariance: Vec<f64>, size: usize) -> Vec<f64> {
+    let mut root = covariance;
     for i in 0..size {
         for j in 0..=i {
             let (row_i, row_j) = (packed(i, 0), packed(j, 0));
@@ -48,7 +48,54 @@ fn root(covariance: &[f64], size: usize) -> Vec<f64> {
     root
 }
 
+/// How independent noise moves each treatment's value.
+struct Spread<'a> {
+    tried: &'a [usize],
+    /// The packed root of the covariance, over the common shift and then each of `tried`.
+    root: Vec<f64>,
+    /// For each treatment. Zero for those in `tried`, whose own variance is in the root.
+    apart: Vec<f32>,
+}
+
+impl Spread<'_> {
+    /// `noise` holds the common source, and then one for each treatment.
+    #[inline(always)]
+    fn add(&self, values: &mut [f32], noise: &[f32]) {
+        let common = self.root[0] as f32 * noise[0];
+        values
+            .iter_mut()
+            .zip(&self.apart)
+            .zip(&noise[1..])
+            .for_each(|((value, apart), own)| *value += common + apart * own);
+        for (slot, &treatment) in (1..).zip(self.tried) {
+            let loadings = &self.root[packed(slot, 0)..=packed(slot, slot)];
+            let of_tried =
+                loadings[1..].iter().zip(self.tried).map(|(&loading, &source)| loading as f32 * noise[source + 1]);
+            values[treatment] += of_tried.fold(loadings[0] as f32 * noise[0], |sum, term| sum + term);
+        }
+    }
+}
+
 impl Gaussians<'_> {
+    fn spread(&self) -> Spread<'_> {
+        let mut covariance = self.covariance.clone();
+        let mut apart: Vec<f32> = self.apart.iter().map(|&variance| (variance as f32).sqrt()).collect();
+        for (slot, &treatment) in (1..).zip(&self.tried) {
+            covariance[packed(slot, slot)] += self.apart[treatment];
+            apart[treatment] = 0.0;
+        }
+        Spread { tried: &self.tried, root: root(covariance, self.tried.len() + 1), apart }
+    }
+
+    /// The means under a sample's subtype.
+    fn means_at(&self, number: usize) -> &[f64] {
+        &self.means[pick(&self.weights, (number as f64 + 0.5) / SAMPLES as f64) * self.apart.len()..]
+    }
+
+    fn noise_at(&self, number: usize) -> &[f32] {
+        &self.noise[number * (self.apart.len() + 1)..]
+    }
+
     fn variance(&self, treatment: usize) -> f64 {
         let slot = self.tried.iter().position(|&tried| tried == treatment).map(|index| index + 1);
         let joint =
@@ -72,37 +119,30 @@ impl Posterior for Gaussians<'_> {
     }
 
     fn samples(&self, numbers: &[usize]) -> Result<Vec<f32>> {
-        let (treatments, size) = (self.apart.len(), self.tried.len() + 1);
-        let mut covariance = self.covariance.clone();
-        // (sources of noise, treatments): how the common source and each tried treatment's move every treatment.
-        let mut loadings = vec![0.0_f32; size * treatments];
-        let mut apart: Vec<f32> = self.apart.iter().map(|variance| variance.sqrt() as f32).collect();
-        for (slot, &treatment) in (1..).zip(&self.tried) {
-            covariance[packed(slot, slot)] += self.apart[treatment];
-            apart[treatment] = 0.0;
-        }
-        let root = root(&covariance, size);
-        loadings[..treatments].fill(root[0] as f32);
-        for (slot, &treatment) in (1..).zip(&self.tried) {
-            (0..=slot)
-                .for_each(|source| loadings[source * treatments + treatment] += root[packed(slot, source)] as f32);
-        }
+        let (spread, treatments) = (self.spread(), self.apart.len());
         let mut values = vec![0.0; numbers.len() * treatments];
         for (row, &number) in values.chunks_exact_mut(treatments).zip(numbers) {
-            let subtype = pick(&self.weights, (number as f64 + 0.5) / SAMPLES as f64);
-            let (means, noise) = (&self.means[subtype * treatments..], &self.noise[number * (treatments + 1)..]);
-            for (((value, &mean), apart), noise) in row.iter_mut().zip(means).zip(&apart).zip(&noise[1..]) {
-                *value = mean as f32 + apart * noise;
-            }
-            let sources = [noise[0]].into_iter().chain(self.tried.iter().map(|&treatment| noise[treatment + 1]));
-            for (source, loadings) in sources.zip(loadings.chunks_exact(treatments)) {
-                row.iter_mut().zip(loadings).for_each(|(value, loading)| *value += source * loading);
-            }
+            row.iter_mut().zip(self.means_at(number)).for_each(|(value, &mean)| *value = mean as f32);
+            spread.add(row, self.noise_at(number));
         }
         if let Some(noise) = self.probit_noise {
             values.iter_mut().for_each(|value| *value = signed_chance(f64::from(*value), noise) as f32);
         }
         Ok(values)
+    }
+
+    /// But for a yes or no, a sample is linear in its noise, so the noise can be summed first.
+    fn sum_of_samples(&self, numbers: &[usize]) -> Result<Vec<f32>> {
+        if self.probit_noise.is_some() {
+            return Ok(sum_of_rows(&self.samples(numbers)?, numbers.len()));
+        }
+        let (mut sum, mut noise) = (vec![0.0; self.apart.len()], vec![0.0; self.apart.len() + 1]);
+        for &number in numbers {
+            sum.iter_mut().zip(self.means_at(number)).for_each(|(sum, &mean)| *sum += mean as f32);
+            noise.iter_mut().zip(self.noise_at(number)).for_each(|(sum, noise)| *sum += noise);
+        }
+        self.spread().add(&mut sum, &noise);
+        Ok(sum)
     }
 
     fn mean(&self) -> Option<Vec<f64>> {

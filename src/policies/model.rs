@@ -107,6 +107,11 @@ impl Model {
         Ok(model)
     }
 
+    /// What a checkpoint says of itself, unchecked.
+    pub fn describe(checkpoint: &[u8]) -> Result<Description> {
+        checkpoint::read_header(checkpoint).map(|header: Header| header.description)
+    }
+
     pub fn id_of(checkpoint: &[u8]) -> String {
         crate::ids::digest(checkpoint)[..24].to_owned()
     }

@@ -3,6 +3,7 @@
 //! A posterior is read through a fixed set of numbered samples. The chances that follow from them are therefore
 //! exact: the propensity in an answer is the very one that its treatment was drawn with.
 
+use std::hint::select_unpredictable;
 use std::sync::LazyLock;
 
 use rand::RngExt;
@@ -11,7 +12,7 @@ use super::inputs::Inputs;
 use super::{Decision, Question, Selection};
 use crate::error::Result;
 use crate::limits;
-use crate::maths::{Random, normal_quantile, pick, random};
+use crate::maths::{Random, normal_quantile, pick, random, vectorised};
 
 pub trait Posterior {
     /// How many numbered samples there are: a power of two up to 256.
@@ -22,6 +23,11 @@ pub trait Posterior {
 
     /// Each treatment's expected reward under each of these samples: (numbers, treatments).
     fn samples(&self, numbers: &[usize]) -> Result<Vec<f32>>;
+
+    /// A posterior may know a shorter way to this than through each sample.
+    fn sum_of_samples(&self, numbers: &[usize]) -> Result<Vec<f32>> {
+        Ok(sum_of_rows(&self.samples(numbers)?, numbers.len()))
+    }
 
     /// The exact posterior mean, where it is known.
     fn mean(&self) -> Option<Vec<f64>> {
@@ -51,20 +57,35 @@ pub fn noise_table(samples: usize, dimensions: usize) -> Vec<f32> {
     table
 }
 
-/// The sample numbers that group `group` averages. Over all groups, each draw meets every sample equally often.
-fn group_members(group: usize, draws: u32, sample_count: usize) -> impl Iterator<Item = usize> {
-    static ORDERS: LazyLock<Vec<Vec<usize>>> =
-        LazyLock::new(|| (0..limits::DRAWS).map(|draw| permutation(GROUPS, &mut random(1, draw.into()))).collect());
-    ORDERS[..draws as usize].iter().map(move |order| order[group] & (sample_count - 1))
+const GROUPS: usize = 256;
+/// Treatments are summed this many at a time, in one vector register.
+const LANES: usize = 8;
+
+/// (draws, groups): the samples that each group averages, before they are wrapped to the posterior's count.
+/// Over all groups, each draw meets every sample equally often.
+fn members(draws: u32) -> &'static [[u8; GROUPS]] {
+    static MEMBERS: LazyLock<Vec<[u8; GROUPS]>> = LazyLock::new(|| {
+        let orders = (0..limits::DRAWS).map(|draw| permutation(GROUPS, &mut random(1, draw.into())));
+        orders.map(|order| std::array::from_fn(|group| order[group] as u8)).collect()
+    });
+    &MEMBERS[..draws as usize]
 }
 
-const GROUPS: usize = 256;
+#[inline(always)]
+fn group_sums(samples: &[[f32; LANES]; GROUPS], draws: u32) -> [[f32; LANES]; GROUPS] {
+    let mut sums = [[0.0; LANES]; GROUPS];
+    for draw in members(draws) {
+        for (sums, &number) in sums.iter_mut().zip(draw) {
+            let sample = &samples[usize::from(number)];
+            *sums = std::array::from_fn(|lane| sums[lane] + sample[lane]);
+        }
+    }
+    sums
+}
 
-/// The best allowed treatment under the sum of some rows of samples.
-fn best_of_sum<'a>(rows: impl Iterator<Item = &'a [f32]>, sum: &mut [f32], question: &Question) -> usize {
-    sum.fill(0.0);
-    rows.for_each(|row| sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
-    question.best(sum.iter().map(|&merit| f64::from(merit)))
+/// Turns a float's bits into an integer of the same order, and back. Integers are ranked much faster.
+fn orderly(bits: i32) -> i32 {
+    bits ^ ((bits >> 31) & i32::MAX)
 }
 
 /// All of a posterior's samples.
@@ -90,7 +111,7 @@ impl<'a> Samples<'a> {
     }
 
     fn column(&self, treatment: usize) -> impl Iterator<Item = f32> {
-        self.values.iter().copied().skip(treatment).step_by(self.treatments)
+        self.values.chunks_exact(self.treatments).map(move |row| row[treatment])
     }
 
     fn sample_mean(&self) -> Vec<f64> {
@@ -107,21 +128,40 @@ impl<'a> Samples<'a> {
         }
     }
 
+    /// How often each allowed treatment has the highest sum over a group's samples.
     fn share_of_wins(&self, draws: u32) -> Vec<f64> {
-        let (mut shares, mut sum) = (vec![0.0; self.treatments], vec![0.0; self.treatments]);
-        for group in 0..GROUPS {
-            let rows = group_members(group, draws, self.count).map(|number| self.row(number));
-            shares[best_of_sum(rows, &mut sum, self.question)] += 1.0 / GROUPS as f64;
+        let allowed: Vec<usize> = (0..self.treatments).filter(|&treatment| self.question.allowed[treatment]).collect();
+        let (mut highest, mut winners) = ([f32::NEG_INFINITY; GROUPS], [allowed[0] as u32; GROUPS]);
+        for some in allowed.chunks(LANES) {
+            let mut table = [[0.0; LANES]; GROUPS];
+            for (lanes, row) in table.iter_mut().zip(self.values.chunks_exact(self.treatments).cycle()) {
+                lanes.iter_mut().zip(some).for_each(|(lane, &treatment)| *lane = row[treatment]);
+            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    let sums = group_sums(&table, draws);
+                    for (lane, &treatment) in some.iter().enumerate() {
+                        for ((highest, winner), sums) in highest.iter_mut().zip(&mut winners).zip(&sums) {
+                            *winner = select_unpredictable(sums[lane] > *highest, treatment as u32, *winner);
+                            *highest = select_unpredictable(sums[lane] > *highest, sums[lane], *highest);
+                        }
+                    }
+                },
+            );
         }
+        let mut shares = vec![0.0; self.treatments];
+        winners.iter().for_each(|&winner| shares[winner as usize] += 1.0 / GROUPS as f64);
         shares
     }
 
     fn interval(&self, treatment: usize) -> [f64; 2] {
-        let mut column: Vec<f32> = self.column(treatment).collect();
+        let mut column: Vec<i32> = self.column(treatment).map(|value| orderly(value.to_bits() as i32)).collect();
         let tail = self.count / 20;
-        let (_, &mut low, above) = column.select_nth_unstable_by(tail, f32::total_cmp);
-        let high = *above.select_nth_unstable_by(above.len() - 1 - tail, f32::total_cmp).1;
-        [f64::from(low).min(self.mean[treatment]), f64::from(high).max(self.mean[treatment])]
+        let (_, &mut low, above) = column.select_nth_unstable(tail);
+        let high = *above.select_nth_unstable(above.len() - 1 - tail).1;
+        let [low, high] = [low, high].map(|key| f64::from(f32::from_bits(orderly(key) as u32)));
+        [low.min(self.mean[treatment]), high.max(self.mean[treatment])]
     }
 
     /// Information-directed sampling (Russo and Van Roy): the mix of two treatments with the least
@@ -192,7 +232,14 @@ pub fn choose(posterior: &impl Posterior, question: &Question, uniform: f64) -> 
         return Ok(pick(&Samples::of(posterior, question)?.chances(draws), uniform));
     }
     let group = (uniform * GROUPS as f64) as usize;
-    let values = posterior.samples(&group_members(group, draws, posterior.sample_count()).collect::<Vec<_>>())?;
-    let treatments = question.allowed.len();
-    Ok(best_of_sum(values.chunks(treatments), &mut vec![0.0; treatments], question))
+    let numbers: Vec<usize> =
+        members(draws).iter().map(|draw| usize::from(draw[group]) & (posterior.sample_count() - 1)).collect();
+    Ok(question.best(posterior.sum_of_samples(&numbers)?.into_iter().map(f64::from)))
+}
+
+/// The sum of `count` rows that lie end to end.
+pub fn sum_of_rows(values: &[f32], count: usize) -> Vec<f32> {
+    let mut sum = vec![0.0; values.len() / count];
+    values.chunks_exact(sum.len()).for_each(|row| sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
+    sum
 }

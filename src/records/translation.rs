@@ -7,6 +7,8 @@ use crate::error::{Result, listed, quoted, require};
 /// Lets a model meet a simulator or a dataset that orders its features, values and treatments differently.
 pub struct Translation {
     sources: Vec<Source>,
+    /// Whether `context` would change nothing.
+    pub keeps_contexts: bool,
     /// For each source treatment, the target's index.
     pub treatments: Vec<Option<usize>>,
 }
@@ -40,7 +42,18 @@ impl Translation {
             }
         }
         require!(absent.is_empty(), "schema_mismatch", "the {what} lacks the model's features {}", listed(absent));
-        Ok(Self { sources, treatments: source.treatments.iter().map(|name| model.find_treatment(name)).collect() })
+        let stays = |(place, source): (usize, &Source)| match source {
+            Source::Number(column) => *column == place,
+            Source::Category(column, indices) => {
+                *column == place && (0..).zip(indices).all(|(from, &to)| f64::from(from) == to)
+            }
+        };
+        let keeps_contexts = source.features.len() == sources.len() && sources.iter().enumerate().all(stays);
+        Ok(Self {
+            sources,
+            keeps_contexts,
+            treatments: source.treatments.iter().map(|name| model.find_treatment(name)).collect(),
+        })
     }
 
     pub fn context(&self, context: &[f64]) -> Vec<f64> {

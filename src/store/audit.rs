@@ -10,6 +10,9 @@ use super::statement::{Statement, joined, row, with_rows};
 use crate::error::Result;
 use crate::ids::now;
 
+/// Actions that name no patient, and that a scan of the trail would be long in finding.
+const RARE_ACTIONS: [&str; 5] = ["activate", "add_model", "add_dataset", "submit_job", "set_mapping"];
+
 /// Who is acting: the name of a token, and the request.
 #[derive(Debug, Clone)]
 pub struct Actor {
@@ -106,12 +109,14 @@ pub(super) fn insertion(session: &Session, entries: &[&AuditEntry]) -> Statement
 impl Store {
     /// The newest entries first, from the one before `before`.
     pub async fn audit(&self, filter: AuditQuery, before: i64, limit: i64) -> Result<Vec<AuditRow>> {
+        let is_of_no_patient = filter.action.as_deref().is_some_and(|action| RARE_ACTIONS.contains(&action));
         let by_name = "a.patient IN (SELECT q.pseudonym FROM programs g CROSS JOIN patients q WHERE q.program = g.name AND q.name = $6)";
         let select = joined(&[
             "SELECT a.id, a.at, a.actor, a.request, a.action, a.program, a.patient AS pseudonym, p.name AS patient, a.visit, a.detail
             FROM audit a LEFT JOIN patients p ON p.pseudonym = a.patient
-            WHERE a.id < $1 AND ($3 IS NULL OR a.program = $3) AND ($4 IS NULL OR a.actor = $4) AND ($5 IS NULL OR a.action = $5) AND",
-            // Without the OR, these two can use the index.
+            WHERE a.id < $1 AND ($3 IS NULL OR a.program = $3) AND ($4 IS NULL OR a.actor = $4) AND",
+            // Without the OR, these can use an index.
+if is_of_no_patient { "a.action = $5 AND a.patient IS NULL AND" } else { "($5 IS NULL OR a.action = $5) AND" },
             if filter.patient.is_some() { by_name } else { "$6 IS NULL" },
             if filter.pseudonym.is_some() { "AND a.patient = $7" } else { "AND $7 IS NULL" },
             "ORDER BY a.id DESC LIMIT $2",

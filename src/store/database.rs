@@ -195,7 +195,10 @@ async fn open_sqlite(options: &SqliteConnectOptions) -> Result<Pools, MigrateErr
             .test_before_acquire(false)
             .acquire_timeout(limits::BULK_DATABASE_TIME)
     };
-    let writer = pool(1).connect_with(options.clone()).await?;
+    // A longer log between checkpoints writes a busy page to the file less often.
+    let writer = pool(1)
+        .connect_with(options.clone().pragma("cache_size", "-32000").pragma("wal_autocheckpoint", "4000"))
+        .await?;
     sqlx::migrate!("migrations/sqlite").run(&writer).await?;
     Ok(Pools::Sqlite { readers: pool(6).connect_lazy_with(options.pragma("query_only", "on")), writer })
 }

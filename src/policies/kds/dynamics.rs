@@ -11,6 +11,7 @@ use super::symbols::{Alphabet, Motion};
 use super::value::{Appraisal, Value};
 use crate::error::Result;
 use crate::maths::{Random, pick};
+use crate::policies::neural::{matrix, values};
 
 /// Fewer neighbours than this say too little, and too much about each of them.
 const LEAST_NEIGHBOURS: usize = 5;
@@ -137,21 +138,29 @@ pub fn log_mean(weights: &[f64], logs: &[f64]) -> f64 {
 }
 
 impl Tracker {
-    pub fn appraise(&self, value: &Value, node: &Node) -> Result<Appraisal> {
+    fn summary(&self, node: &Node) -> Vec<f32> {
         let mut summary = Vec::with_capacity(self.summariser.width);
         self.summariser.push(&mut summary, &node.history);
-        Ok(value.appraise(summary, self.summariser.width)?.remove(0))
+        summary
+    }
+
+    pub fn appraise(&self, value: &Value, node: &Node) -> Result<Appraisal> {
+        Ok(value.appraise(self.summary(node), self.summariser.width)?.remove(0))
+    }
+
+    pub fn embed(&self, value: &Value, node: &Node) -> Result<Vec<f32>> {
+        Ok(values(&value.embed(&matrix(self.summary(node), self.summariser.width)?)?)?)
     }
 }
 
 /// The neighbours who took a treatment, if there are enough.
 pub fn neighbours<'a>(
     kernel: &'a Kernel,
-    appraisal: &Appraisal,
+    embedding: &[f32],
     treatment: usize,
     apart: Option<usize>,
 ) -> Option<Neighbours<'a>> {
-    Some(kernel.nearest(&appraisal.embedding, kernel.who_took(treatment), NEIGHBOURS, apart))
+    Some(kernel.nearest(embedding, kernel.who_took(treatment), NEIGHBOURS, apart))
         .filter(|found| found.cases.len() >= LEAST_NEIGHBOURS)
 }
 
@@ -159,11 +168,11 @@ impl Memory {
     pub fn predict(
         &self,
         node: &Node,
-        appraisal: &Appraisal,
+        embedding: &[f32],
         treatment: usize,
         apart: Option<usize>,
     ) -> Result<Prediction<'_>> {
-        let neighbours = neighbours(&self.kernel, appraisal, treatment, apart);
+        let neighbours = neighbours(&self.kernel, embedding, treatment, apart);
         let phi = match neighbours.as_ref().filter(|neighbours| neighbours.distances[0] <= self.reach) {
             Some(neighbours) => self.switch.share(switch::inputs(&node.belief, node.history.visits, neighbours))?,
             None => 1.0,

@@ -11,7 +11,7 @@ use crate::records::{FeatureKind, Schema};
 /// How much of an ingredient's trace is left after a visit: one trace for the order of treatments, one for their sum.
 const FADING: [f32; 2] = [0.3, 0.9];
 /// Up to this many treatments, each has enough visits to be more than the sum of its ingredients.
-const FEW_TREATMENTS: usize = 32;
+pub const FEW_TREATMENTS: usize = 32;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct History {

@@ -10,7 +10,7 @@ use super::pomdp::Pomdp;
 use super::search::{Search, Trust};
 use super::switch::{self, Switch};
 use super::symbols::{Alphabet, Factor};
-use super::value::Value;
+use super::value::{NETWORKS, Value};
 use crate::error::Result;
 use crate::maths::{normal, random};
 use crate::policies::checkpoint::damaged;
@@ -59,6 +59,9 @@ pub struct KernelFacts {
     pub cases: usize,
     pub reach: f32,
     pub trust: Trust,
+    /// Value networks after the first.
+    #[serde(default)]
+    pub more_networks: usize,
 }
 
 pub struct Kds {
@@ -79,9 +82,10 @@ impl Kds {
         }
         let (summariser, alphabet, layers) =
             (Summariser::new(schema), Alphabet::new(factors.clone()), &mut Layers::Saved(arrays));
-        let memory = kernel.map(|KernelFacts { cases, reach, .. }| -> Result<_> {
+        let memory = kernel.map(|KernelFacts { cases, reach, more_networks, .. }| -> Result<_> {
+            let names = NETWORKS.get(..=more_networks).ok_or_else(|| damaged("it has too many value networks"))?;
             let (value, kernel) =
-                (Value::new(layers, &summariser, discount)?, Kernel::load(arrays, cases, treatments, features)?);
+                (Value::new(layers, names, &summariser, discount)?, Kernel::load(arrays, cases, treatments, features)?);
             let switch = Switch::new(layers, switch::OF_MODELS, states)?;
             Ok((Memory { value, kernel, switch, reach }, Switch::new(layers, switch::OF_POLICIES, states)?))
         });
@@ -122,13 +126,13 @@ impl Kds {
                     .collect(),
             ),
             long_term: Some(merits.iter().map(|&value| self.in_outcomes(value, i32::MAX)).collect()),
-            phi: Some(memory.predict(node, &appraisal, question.best(merits.iter().copied()), None)?.phi),
+            phi: Some(memory.predict(node, &appraisal.embedding, question.best(merits.iter().copied()), None)?.phi),
             ..Decision::sure(question, merits)
         })
     }
 
     fn by_neighbours(&self, (memory, gate): &(Memory, Switch), node: &Node, question: &Question) -> Result<Decision> {
-        let (kernel, embedding) = (&memory.kernel, self.tracker.appraise(&memory.value, node)?.embedding);
+        let (kernel, embedding) = (&memory.kernel, self.tracker.embed(&memory.value, node)?);
         let (mut merits, neighbours) = kernel.long_term_rewards(&embedding, question.allowed.len(), None);
         if matches!(self.structure.rule, Rule::BestNeighbour | Rule::RandomSwitch { best_neighbour: true }) {
             merits.fill(-1e6);
@@ -154,7 +158,7 @@ impl Kds {
         let Some((memory, _)) = self.memory.as_ref().filter(|_| self.structure.rule != Rule::Pomdp) else {
             return Ok(Prediction { treatment, phi: 1.0, neighbours: None });
         };
-        let prediction = memory.predict(node, &self.tracker.appraise(&memory.value, node)?, treatment, None)?;
+        let prediction = memory.predict(node, &self.tracker.embed(&memory.value, node)?, treatment, None)?;
         Ok(Prediction { phi: if self.structure.rule == Rule::Kernel { 0.0 } else { prediction.phi }, ..prediction })
     }
 }

@@ -11,8 +11,10 @@ use super::value::Appraisal;
 use crate::error::Result;
 use crate::maths::{Random, best_allowed, random};
 
-/// (treatments, samples of each) at the first levels. Deeper ones follow one treatment with one sample.
-const BRANCHES: [(usize, usize); 2] = [(4, 4), (2, 1)];
+/// How many treatments are searched at a level, and how many samples of each.
+fn branches(level: usize) -> (usize, usize) {
+    [(4, 4), (2, 1)].get(level).copied().unwrap_or((1, 1))
+}
 
 /// Moments of the surprise, reward + discount · next value − value, over held-out visits. A sampled
 /// surprise is one treatment's less its rival's.
@@ -45,20 +47,27 @@ pub struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Each treatment's value at a node: searched for the most promising, and as learned for the rest.
-    pub fn values(&self, node: &Node, appraisal: &Appraisal, level: usize, seed: u64) -> Result<Vec<f64>> {
-        let mut values: Vec<f64> = self.memory.value.values(appraisal).collect();
-        let (width, samples) = BRANCHES.get(level).copied().unwrap_or((1, 1));
-        let trust = self.trust.in_mean_of(samples);
-        if level == self.depth || trust == 0.0 {
-            return Ok(values);
-        }
+    /// The allowed treatments that are searched at a level.
+    pub fn promising(&self, values: &[f64], level: usize) -> Vec<usize> {
+        let (width, _) = branches(level);
         let mut promising: Vec<usize> = (0..values.len()).filter(|&treatment| self.allowed[treatment]).collect();
         if width < promising.len() {
             promising.select_nth_unstable_by(width, |&a, &b| values[b].total_cmp(&values[a]).then(a.cmp(&b)));
         }
-        for &treatment in promising.iter().take(width) {
-            let (prediction, mut sum) = (self.memory.predict(node, appraisal, treatment, None)?, 0.0);
+        promising.truncate(width);
+        promising
+    }
+
+    /// Each treatment's value at a node: searched for the most promising, and as learned for the rest.
+    pub fn values(&self, node: &Node, appraisal: &Appraisal, level: usize, seed: u64) -> Result<Vec<f64>> {
+        let mut values: Vec<f64> = self.memory.value.values(appraisal).collect();
+        let (_, samples) = branches(level);
+        let trust = self.trust.in_mean_of(samples);
+        if level == self.depth || trust == 0.0 {
+            return Ok(values);
+        }
+        for treatment in self.promising(&values, level) {
+            let (prediction, mut sum) = (self.memory.predict(node, &appraisal.embedding, treatment, None)?, 0.0);
             for sample in 0..samples {
                 // Rival treatments meet the same random numbers.
                 sum += self.backup(node, &prediction, level, &mut random(seed, sample as u64 + 1))?;

@@ -4,7 +4,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
 
 use super::dynamics::{Memory, Node, Tracker, log_mean, neighbours};
-use super::history::Summariser;
+use super::history::{FEW_TREATMENTS, Summariser};
 use super::kernel::{Case, Kernel};
 use super::policy::{KernelFacts, Rule, Structure};
 use super::pomdp_fit;
@@ -12,12 +12,12 @@ use super::records::Records;
 use super::search::{Search, Trust};
 use super::switch::{self, Switch};
 use super::symbols::Alphabet;
-use super::value::{self, Appraisal, Value};
+use super::value::{self, Appraisal, NETWORKS, Value};
 use crate::error::{Result, require};
 use crate::maths::{Moments, Random, best_allowed, logistic, quantile, random};
 use crate::policies::examples::shuffled_patients;
 use crate::policies::inputs::Inputs;
-use crate::policies::neural::Layers;
+use crate::policies::neural::{Layers, matrix, values};
 use crate::policies::{Arrays, Findings, HeldOut, Method, NextVisit, Training};
 use crate::progress::Progress;
 use crate::records::Cohort;
@@ -95,7 +95,7 @@ pub fn train(cohort: &Cohort, training: &Training, progress: &Progress) -> Resul
         fitted,
         states,
         random,
-        &progress.part(0.0, if rule == Rule::Pomdp { 1.0 } else { 0.25 }),
+        &progress.part(0.0, if rule == Rule::Pomdp { 1.0 } else { 0.15 }),
     )?;
     let mut arrays = Arrays::halved();
     pomdp.save(&mut arrays);
@@ -110,8 +110,16 @@ pub fn train(cohort: &Cohort, training: &Training, progress: &Progress) -> Resul
         return Ok((structure, arrays, findings));
     }
 
-    arrays.extend(value::train(&records, &records.complete(fitted), discount, random, &progress.part(0.25, 0.85))?);
-    let value = Value::new(&mut Layers::Saved(&arrays), &tracker.summariser, discount)?;
+    let networks = if cohort.schema.treatments.len() > FEW_TREATMENTS { NETWORKS.len() } else { 1 };
+    arrays.extend(value::train(
+        &records,
+        &records.complete(fitted),
+        networks,
+        discount,
+        random,
+        &progress.part(0.15, 0.85),
+    )?);
+    let value = Value::new(&mut Layers::Saved(&arrays), &NETWORKS[..networks], &tracker.summariser, discount)?;
     let kernel = kernel(&records, &value, fitted, &structure, training.kernel_visits.unwrap_or(usize::MAX), random)?;
     kernel.save(&mut arrays);
     progress.reach(0.9)?;
@@ -125,7 +133,7 @@ pub fn train(cohort: &Cohort, training: &Training, progress: &Progress) -> Resul
     let mut nearest: Vec<f64> = seen
         .par_iter()
         .filter_map(|met| {
-            Some(neighbours(&kernel, &met.appraisal, met.treatment, Some(met.patient))?.distances[0].into())
+            Some(neighbours(&kernel, &met.appraisal.embedding, met.treatment, Some(met.patient))?.distances[0].into())
         })
         .collect();
     let reach = if nearest.is_empty() { 0.0 } else { 1.5 * quantile(&mut nearest, 0.995) as f32 + 0.05 };
@@ -142,7 +150,8 @@ pub fn train(cohort: &Cohort, training: &Training, progress: &Progress) -> Resul
         epsilon: None,
     };
     let trust = trust(&search, &unseen)?;
-    structure.kernel = Some(KernelFacts { cases: memory.kernel.cases.len(), reach, trust });
+    structure.kernel =
+        Some(KernelFacts { cases: memory.kernel.cases.len(), reach, trust, more_networks: networks - 1 });
 
     let errors: Moments =
         unseen.iter().map(|met| (memory.value.of(&met.appraisal, met.treatment).0 - met.reward).powi(2)).collect();
@@ -177,17 +186,18 @@ fn kernel(
         }
     }
     let embed = |cases: &[(usize, Case)]| {
-        value.appraise(records.summaries(cases.iter().map(|case| case.0)), records.summariser.width)
+        let summaries = records.summaries(cases.iter().map(|case| case.0));
+        Ok(values(&value.embed(&matrix(summaries, records.summariser.width)?)?)?)
     };
-    let appraisals = cases.par_chunks(512).map(embed).collect::<Result<Vec<_>>>()?.into_iter().flatten();
-    let embeddings = appraisals.map(|appraisal| appraisal.embedding.try_into().expect("embeddings have one size"));
+    let embeddings = cases.par_chunks(512).map(embed).collect::<Result<Vec<_>>>()?.concat();
+    let embeddings = embeddings.as_chunks().0.iter().copied();
     Ok(Kernel::new(cases.into_iter().map(|(_, case)| case).zip(embeddings).collect()))
 }
 
 /// φ's target is the softmax of the two models' log-likelihoods of the next visit.
 fn model_lessons(tracker: &Tracker, kernel: &Kernel, seen: &[Met]) -> Vec<(Vec<f32>, f32)> {
     let lesson = |met: &Met| {
-        let neighbours = neighbours(kernel, &met.appraisal, met.treatment, Some(met.patient))?;
+        let neighbours = neighbours(kernel, &met.appraisal.embedding, met.treatment, Some(met.patient))?;
         let [of_pomdp, of_kernel] =
             tracker.log_likelihoods(&met.node, met.treatment, &neighbours, &met.next.as_ref()?.history.known);
         Some((
@@ -230,7 +240,7 @@ fn trust(search: &Search, unseen: &[Met]) -> Result<Trust> {
             .map(|(other, value)| if other == met.treatment { f64::NAN } else { value });
         let mut leads = [0.0; 2];
         for (treatment, sign) in [(met.treatment, 1.0), (best_allowed(others, search.allowed).0, -1.0)] {
-            let prediction = search.memory.predict(&met.node, &met.appraisal, treatment, None)?;
+            let prediction = search.memory.predict(&met.node, &met.appraisal.embedding, treatment, None)?;
             for (sample, lead) in (2..).zip(&mut leads) {
                 let backup = search.backup(&met.node, &prediction, 0, &mut random(sample, index as u64))?;
                 *lead += sign * (backup - value.of(&met.appraisal, treatment).1);
@@ -238,7 +248,14 @@ fn trust(search: &Search, unseen: &[Met]) -> Result<Trust> {
         }
         Ok([real - value.of(&met.appraisal, met.treatment).1, leads[0], leads[1]])
     };
-    let all = unseen.par_iter().enumerate().filter_map(|(index, met)| Some(surprises(index, met, met.next.as_ref()?)));
+    // The search only weighs contenders, whose gaps are far finer than those to a poor treatment.
+    let contends =
+        |met: &Met| search.promising(&value.values(&met.appraisal).collect::<Vec<_>>(), 0).contains(&met.treatment);
+    let all = unseen
+        .par_iter()
+        .enumerate()
+        .filter(|(_, met)| contends(met))
+        .filter_map(|(index, met)| Some(surprises(index, met, met.next.as_ref()?)));
     let all: Vec<[f64; 3]> = all.collect::<Result<_>>()?;
     let moment = |of: fn(&[f64; 3]) -> f64| all.iter().map(of).collect::<Moments>();
     // Only the given treatment's half of a real lead is ever seen, and only what is beyond chance counts.
@@ -254,7 +271,7 @@ fn next_visit(tracker: &Tracker, memory: &Memory, unseen: &[Met]) -> Result<Next
     let (mut scores, mut phis) = ([Moments::default(); 3], Vec::<Moments>::new());
     let predictions = unseen
         .par_iter()
-        .map(|met| memory.predict(&met.node, &met.appraisal, met.treatment, None))
+        .map(|met| memory.predict(&met.node, &met.appraisal.embedding, met.treatment, None))
         .collect::<Result<Vec<_>>>()?;
     for (met, prediction) in unseen.iter().zip(predictions) {
         let (phi, earlier) = (prediction.phi, met.node.history.visits.min(99));

@@ -3,9 +3,12 @@
 //! It prunes the search, values its leaves, and gives the kernel its metric. A treatment's output is the sum of its
 //! ingredients', so that hundreds of regimens cost as little data as their twenty drugs.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use candle_core::Tensor;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
+use rayon::prelude::*;
 
 use super::history::Summariser;
 use super::records::Records;
@@ -22,8 +25,16 @@ const RATE: f32 = 2e-3;
 /// How often one feature of a training history is hidden, so that a missing or new value meets a cautious answer.
 const HIDING: f64 = 0.2;
 
+/// Among hundreds of treatments the best-looking one owes much to one network's noise, so several are averaged.
+pub const NETWORKS: [[&str; 4]; 4] = [
+    ["value.read", "value.embed", "value.think", "value.parts"],
+    ["value2.read", "value2.embed", "value2.think", "value2.parts"],
+    ["value3.read", "value3.embed", "value3.think", "value3.parts"],
+    ["value4.read", "value4.embed", "value4.think", "value4.parts"],
+];
+
 pub struct Value {
-    layers: [Dense; 4],
+    networks: Vec<[Dense; 4]>,
     ingredients: Vec<Vec<usize>>,
     discount: f64,
 }
@@ -36,20 +47,43 @@ pub struct Appraisal {
 }
 
 impl Value {
-    pub fn new(layers: &mut Layers, summariser: &Summariser, discount: f64) -> Result<Self> {
-        let layers = [
-            Dense::new(layers, "value.read", summariser.width, HIDDEN[0])?.then_relu(),
-            Dense::new(layers, "value.embed", HIDDEN[0], EMBEDDING)?,
-            Dense::new(layers, "value.think", EMBEDDING, HIDDEN[1])?.then_relu(),
-            Dense::silent(layers, "value.parts", HIDDEN[1], 2 * summariser.ingredient_count)?,
-        ];
-        Ok(Self { layers, ingredients: summariser.ingredients.clone(), discount })
+    pub fn new(
+        layers: &mut Layers,
+        names: &[[&'static str; 4]],
+        summariser: &Summariser,
+        discount: f64,
+    ) -> Result<Self> {
+        let network = |&[read, embed, think, parts]: &[&'static str; 4]| {
+            Ok([
+                Dense::new(layers, read, summariser.width, HIDDEN[0])?.then_relu(),
+                Dense::new(layers, embed, HIDDEN[0], EMBEDDING)?,
+                Dense::new(layers, think, EMBEDDING, HIDDEN[1])?.then_relu(),
+                Dense::silent(layers, parts, HIDDEN[1], 2 * summariser.ingredient_count)?,
+            ])
+        };
+        Ok(Self {
+            networks: names.iter().map(network).collect::<Result<_>>()?,
+            ingredients: summariser.ingredients.clone(),
+            discount,
+        })
     }
 
+    /// The first network's. It is all that the kernel needs.
+    pub fn embed(&self, summaries: &Tensor) -> Result<Tensor> {
+        self.networks[0][..2].iter().try_fold(summaries.clone(), |hidden, layer| layer.forward(&hidden))
+    }
+
+    /// The networks' mean parts, and the embedding.
     fn forward(&self, summaries: &Tensor) -> Result<(Tensor, Tensor)> {
-        let [read, embed, think, parts] = &self.layers;
-        let embedding = embed.forward(&read.forward(summaries)?)?;
-        Ok((parts.forward(&think.forward(&embedding)?)?, embedding))
+        let through = |layers: &[Dense], input: &Tensor| {
+            layers.iter().try_fold(input.clone(), |hidden, layer| layer.forward(&hidden))
+        };
+        let (embedding, count) = (self.embed(summaries)?, self.networks.len());
+        let mut parts = through(&self.networks[0][2..], &embedding)?;
+        for network in &self.networks[1..] {
+            parts = (parts + through(network, summaries)?)?;
+        }
+        Ok((if count == 1 { parts } else { (parts / count as f64)? }, embedding))
     }
 
     /// Summaries (histories, width) → an appraisal of each.
@@ -81,25 +115,53 @@ impl Value {
     }
 }
 
-/// Fitted Q iteration (Ernst et al., 2005) by minibatches, against a copy of the network that is renewed in stages.
-/// A history's last visit teaches only its reward: the record ends there, and the patient need not.
+fn stages(discount: f64) -> usize {
+    (5.0 / (1.0 - discount)).clamp(20.0, 300.0) as usize
+}
+
 pub fn train(
     records: &Records,
     visits: &[usize],
+    networks: usize,
     discount: f64,
     random: &mut Random,
     progress: &Progress,
 ) -> Result<Arrays> {
+    let (seed, mut arrays, stages_done) = (random.random(), Arrays::default(), AtomicUsize::new(0));
+    let train_one = |(index, names): (usize, &[&'static str; 4])| {
+        let (random, mut note) = (&mut crate::maths::random(seed, index as u64), |loss| {
+            // The first network's curve stands for all.
+            if index == 0 {
+                progress.note(Losses { training: loss, validation: None });
+            }
+            progress.reach(stages_done.fetch_add(1, Relaxed) as f64 / (networks * stages(discount)) as f64)
+        });
+        train_network(records, visits, &[*names], discount, random, &mut note)
+    };
+    let trained = NETWORKS[..networks].par_iter().enumerate().map(train_one).collect::<Result<Vec<_>>>()?;
+    trained.into_iter().for_each(|network| arrays.extend(network));
+    Ok(arrays)
+}
+
+/// Fitted Q iteration (Ernst et al., 2005) by minibatches, against a copy of the network that is renewed in stages.
+/// A history's last visit teaches only its reward: the record ends there, and the patient need not.
+fn train_network(
+    records: &Records,
+    visits: &[usize],
+    names: &[[&'static str; 4]],
+    discount: f64,
+    random: &mut Random,
+    after_a_stage: &mut dyn FnMut(f64) -> Result<()>,
+) -> Result<Arrays> {
     let (summariser, mut made) = (&records.summariser, Vec::new());
-    let value = Value::new(&mut Layers::Fresh { random, made: &mut made }, summariser, discount)?;
-    let (epoch, stages) = (visits.len().div_ceil(BATCH), (5.0 / (1.0 - discount)).clamp(20.0, 300.0) as usize);
+    let value = Value::new(&mut Layers::Fresh { random, made: &mut made }, names, summariser, discount)?;
+    let (epoch, stages) = (visits.len().div_ceil(BATCH), stages(discount));
     let steps_a_stage = ((40 * epoch).clamp(1_000, 14_000) / stages).max(if epoch > 100 { 60 } else { 10 });
     // Weights forget in about three epochs, which holds a small cohort's network back more than a large one's.
     let mut adam = Adam::new(made, RATE, (1.0 / (RATE * 3.0 * epoch as f32)).clamp(0.02, 0.5));
     let (width, parts) = (summariser.width, 2 * summariser.ingredient_count);
     for stage in 0..stages {
-        progress.reach(stage as f64 / stages as f64)?;
-        let target = Value::new(&mut Layers::Saved(&adam.snapshot()?), summariser, discount)?;
+        let target = Value::new(&mut Layers::Saved(&adam.snapshot()?), names, summariser, discount)?;
         adam.rate = RATE * (2.0 * (1.0 - stage as f32 / stages as f32)).min(1.0);
         let mut squares = Moments::default();
         for _ in 0..steps_a_stage {
@@ -109,16 +171,13 @@ pub fn train(
                 let hidden = summariser.columns.choose(random).filter(|_| random.random_bool(HIDING));
                 summary[hidden.cloned().unwrap_or_default()].fill(0.0);
             }
-            let best_next = || -> Result<Vec<f64>> {
-                let next = target.appraise(
-                    records.summaries(batch.iter().map(|&visit| records.next(visit).unwrap_or(visit))),
-                    width,
-                )?;
-                Ok(next.iter().map(|next| target.best(next, &records.supported) / value.later_unit()).collect())
-            };
-            let (output, best_next) = rayon::join(|| value.forward(&matrix(summaries, width)?), best_next);
-            let (output, mut slopes) = (output?.0, vec![0.0; BATCH * parts]);
-            let rows = batch.iter().zip(best_next?).zip(slopes.chunks_exact_mut(parts));
+            let next = records.summaries(batch.iter().map(|&visit| records.next(visit).unwrap_or(visit)));
+            let best_next = target
+                .appraise(next, width)?
+                .into_iter()
+                .map(|next| target.best(&next, &records.supported) / value.later_unit());
+            let (output, mut slopes) = (value.forward(&matrix(summaries, width)?)?.0, vec![0.0; BATCH * parts]);
+            let rows = batch.iter().zip(best_next).zip(slopes.chunks_exact_mut(parts));
             for (((&visit, best_next), slopes), output) in rows.zip(values(&output)?.chunks_exact(parts)) {
                 let ingredients =
                     &summariser.ingredients[records.cohort.visit(visit).treatment.expect("these visits were treated")];
@@ -134,7 +193,7 @@ pub fn train(
             // This sum has the derivative of half the squared errors.
             adam.minimise(&(output * matrix(slopes, parts)?)?.sum_all()?)?;
         }
-        progress.note(Losses { training: squares.mean, validation: None });
+        after_a_stage(squares.mean)?;
     }
     adam.snapshot()
 }

@@ -2,17 +2,18 @@
 
 use std::sync::Mutex;
 
+use candle_core::backprop::GradStore;
 use candle_core::{CpuStorage, InplaceOp2, Layout, Tensor, Var};
 use rayon::prelude::*;
 
 use super::product::slice;
 use super::values;
 use crate::error::Result;
+use crate::maths::vectorised;
 use crate::policies::Arrays;
 
 const FIRST_DECAY: f32 = 0.9;
 const SECOND_DECAY: f32 = 0.999;
-const CHUNK: usize = 1 << 15;
 
 pub struct Adam {
     weights: Vec<(&'static str, Var)>,
@@ -32,17 +33,25 @@ impl Adam {
 
     /// Takes one step down the loss. A weight that the loss does not depend on stays as it is.
     pub fn minimise(&mut self, loss: &Tensor) -> Result<()> {
-        let gradients = loss.backward()?;
+        self.descend(&[loss.backward()?])
+    }
+
+    /// The same for a loss whose parts each have their own gradients.
+    pub fn descend(&mut self, parts: &[GradStore]) -> Result<()> {
         self.steps += 1;
         let rate = self.rate * (1.0 - SECOND_DECAY.powi(self.steps)).sqrt() / (1.0 - FIRST_DECAY.powi(self.steps));
-        for ((_, var), moments) in self.weights.iter().zip(&self.moments) {
-            let Some(gradient) = gradients.get(var) else { continue };
-            var.inplace_op2(
-                &gradient.contiguous()?,
-                &Update { moments, rate, keep: 1.0 - self.rate * self.weight_decay },
-            )?;
+        let keep = 1.0 - self.rate * self.weight_decay;
+        let update = |((_, var), moments): (&(_, Var), _)| {
+            let mut gradients = parts.iter().filter_map(|part| part.get(var));
+            let Some(first) = gradients.next() else { return Ok(()) };
+            let gradient = gradients.try_fold(first.contiguous()?, |sum, part| sum + part)?;
+            Ok(var.inplace_op2(&gradient, &Update { moments, rate, keep })?)
+        };
+        // Only a loss that is large enough to have parts is worth waking other threads for.
+        match parts.len() {
+            1 => self.weights.iter().zip(&self.moments).try_for_each(update),
+            _ => self.weights.par_iter().zip(&self.moments).with_max_len(1).try_for_each(update),
         }
-        Ok(())
     }
 
     /// A copy of the weights as they are now.
@@ -75,18 +84,19 @@ impl InplaceOp2 for Update<'_> {
     ) -> candle_core::Result<()> {
         let CpuStorage::F32(weights) = weights else { candle_core::bail!("weights are f32") };
         let [first, second] = &mut *self.moments.lock().expect("only this update holds the lock");
-        let moments = first.par_chunks_mut(CHUNK).zip(second.par_chunks_mut(CHUNK));
-        let chunks = weights.par_chunks_mut(CHUNK).zip(slice(gradient, layout)?.par_chunks(CHUNK)).zip(moments);
-        chunks.for_each(|((weights, gradients), (first, second))| {
-            for ((weight, gradient), (first, second)) in
-                weights.iter_mut().zip(gradients).zip(first.iter_mut().zip(second))
-            {
-                // The tiny terms keep an unused weight's moments clear of subnormal numbers, which are slow.
-                *first += (1.0 - FIRST_DECAY) * (gradient - *first) + 1e-25;
-                *second += (1.0 - SECOND_DECAY) * (gradient * gradient - *second) + 1e-25;
-                *weight = self.keep * *weight - self.rate * *first / (second.sqrt() + 1e-8);
-            }
-        });
+        let all = weights.iter_mut().zip(slice(gradient, layout)?).zip(first.iter_mut().zip(second));
+        let Self { rate, keep, .. } = *self;
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((weight, gradient), (first, second)) in all {
+                    // The tiny terms keep an unused weight's moments clear of subnormal numbers, which are slow.
+                    *first += (1.0 - FIRST_DECAY) * (gradient - *first) + 1e-25;
+                    *second += (1.0 - SECOND_DECAY) * (gradient * gradient - *second) + 1e-25;
+                    *weight = keep * *weight - rate * *first / (second.sqrt() + 1e-8);
+                }
+            },
+        );
         Ok(())
     }
 }

@@ -4,8 +4,10 @@ use candle_core::{CpuStorage, Layout, Result};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
+use crate::maths::vectorised;
+
 /// Multiplications that are worth a second thread.
-const WORTH_SPLITTING: usize = 1 << 23;
+const WORTH_SPLITTING: usize = 1 << 26;
 
 pub fn slice<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
     let (start, end) =
@@ -43,9 +45,31 @@ fn split_product(sum: MatMut<f32>, left: MatRef<f32>, right: MatRef<f32>, splits
 /// `input · weights + bias`. The weights are (inputs + 1, outputs), with the bias as their last row.
 pub fn affine(input: &[f32], weights: &[f32], outputs: usize) -> Vec<f32> {
     let (matrix, bias) = weights.split_at(weights.len() - outputs);
+    if input.len() * outputs == matrix.len() {
+        return affine_of_one(input, matrix, bias);
+    }
     let input = rows(input, matrix.len() / outputs);
     let mut output = bias.repeat(input.nrows());
     add_product(&mut output, input, rows(matrix, outputs));
+    output
+}
+
+/// One row's time goes into reading the weights, so those of its zeros, which a ReLU leaves many of, are skipped.
+fn affine_of_one(input: &[f32], matrix: &[f32], bias: &[f32]) -> Vec<f32> {
+    let mut terms: Vec<(f32, &[f32])> =
+        input.iter().copied().zip(matrix.chunks_exact(bias.len())).filter(|term| term.0 != 0.0).collect();
+    terms.resize(terms.len().next_multiple_of(4), (0.0, bias));
+    let mut output = bias.to_vec();
+    vectorised(
+        #[inline(always)]
+        || {
+            for &[(a, first), (b, second), (c, third), (d, fourth)] in terms.as_chunks().0 {
+                for ((((sum, w), x), y), z) in output.iter_mut().zip(first).zip(second).zip(third).zip(fourth) {
+                    *sum += (a * w + b * x) + (c * y + d * z);
+                }
+            }
+        },
+    );
     output
 }
 

@@ -56,10 +56,6 @@ impl Batch {
         })
     }
 
-    pub fn rows(&self) -> usize {
-        self.visits.len()
-    }
-
     /// The summed squared error, and the summed KL divergence. `lessons` are a teacher's rewards: (visits, treatments).
     pub fn losses(&self, network: &Network, lessons: Option<&[f32]>, random: &mut Random) -> Result<(Tensor, Tensor)> {
         let (sequences, size, last_rows) =

@@ -1,7 +1,7 @@
 //! The thesis's encoder, latent and decoder (3.2.1).
 
 use candle_core::{D, DType, Device, Tensor};
-use candle_nn::ops::{log_softmax, softmax};
+use candle_nn::ops::log_softmax;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -149,7 +149,7 @@ impl Posterior {
             // The floor keeps a sure posterior's tiny entries from turning subnormal, which is slow.
             Self::Discrete { log_chances, temperature } => {
                 let logits = log_softmax(&(noise.broadcast_add(log_chances)? / *temperature)?, D::Minus1)?;
-                softmax(&logits.maximum(-30.0)?, D::Minus1)?
+                logits.maximum(-30.0)?.exp()?
             }
             Self::Continuous { mean, log_sd } => noise.broadcast_mul(&log_sd.exp()?)?.broadcast_add(mean)?,
         })

@@ -137,12 +137,10 @@ impl Policy for Thesis {
     /// From a few samples and one step of the decoder.
     fn worths(&self, state: &State, context: &[f64]) -> Result<Option<Vec<f64>>> {
         const FEW: [usize; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
-        let (no_contexts, treatments) = (VecDeque::new(), self.inputs.treatments());
+        let no_contexts = VecDeque::new();
         let encoded = Encoded { earlier_contexts: &no_contexts, ..self.encode(state, context, None)? };
-        let samples = selection::Posterior::samples(&encoded, &FEW)?;
-        let mean =
-            |treatment| f64::from(samples.iter().skip(treatment).step_by(treatments).sum::<f32>()) / FEW.len() as f64;
-        Ok(Some(self.inputs.worths((0..treatments).map(mean))))
+        let sums = selection::Posterior::sum_of_samples(&encoded, &FEW)?;
+        Ok(Some(self.inputs.worths(sums.into_iter().map(|sum| f64::from(sum) / FEW.len() as f64))))
     }
 
     fn choose(&self, state: &State, question: &Question, uniform: f64) -> Result<usize> {

@@ -17,6 +17,8 @@ use crate::progress::{Losses, Progress};
 use crate::records::Schema;
 
 const BATCH: usize = 128;
+/// A batch is cut into this many parts on any number of cores, and each goes through the network by itself.
+const PARTS: usize = 2;
 const SHORTEST: usize = 2;
 const LONGEST: usize = 6;
 /// A small cohort is passed over until an epoch has this many stretches.
@@ -42,10 +44,16 @@ impl Trainer {
 
     /// One step of descent on these stretches of visits. Returns their summed squared error.
     pub fn step(&mut self, examples: &Examples, stretches: Vec<Range<usize>>, random: &mut Random) -> Result<f64> {
-        let batch = Batch::new(examples, stretches)?;
-        let (error, divergence) = batch.losses(&self.network, self.lessons.as_deref(), random)?;
-        self.adam.minimise(&((&error + (divergence * self.kl_weight)?)? / batch.rows() as f64)?)?;
-        Ok(error.to_scalar::<f32>()?.into())
+        let (visits, seed) = (visits_in(&stretches), random.random());
+        let parts = stretches.par_chunks(BATCH / PARTS).enumerate().map(|(part, stretches)| {
+            let (batch, random) =
+                (Batch::new(examples, stretches.to_vec())?, &mut crate::maths::random(seed, part as u64));
+            let (error, divergence) = batch.losses(&self.network, self.lessons.as_deref(), random)?;
+            let loss = ((&error + (divergence * self.kl_weight)?)? / visits)?;
+            Ok((f64::from(error.to_scalar::<f32>()?), loss.backward()?))
+        });
+        let (errors, gradients): (Vec<f64>, Vec<_>) = parts.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        self.adam.descend(&gradients).map(|()| errors.iter().sum())
     }
 
     /// The squared error a visit, and the whole loss, on the same stretches and noise every time.
