@@ -1,6 +1,6 @@
 //! regimen learns from past records and recommends a patient's next treatment.
 //!
-//! Each module imports only from those above it in `docs/architecture.md`.
+//! Each module imports only from those under it in `docs/architecture.md`.
 
 pub mod care;
 pub mod cds;

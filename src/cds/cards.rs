@@ -11,7 +11,6 @@ use crate::care::{Answer, Present, Reason, TreatmentOption};
 use crate::error::listed;
 use crate::evaluation::report::page::{number, percent};
 use crate::ids::digest;
-
 use crate::store::PatientKey;
 
 const SUMMARY_CHARS: usize = 139;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::local::{print, read_model, read_text, with_bar, write_file};
+use super::local::{print, read_model, read_text, with_bar, write_file, write_private_file};
 use super::train::Table;
 use crate::evaluation::off_policy::{FixedPolicy, Settings};
 use crate::jobs::Choosing;
@@ -53,9 +53,7 @@ impl Evaluate {
             with_bar("evaluating", |progress| request.run(&cohort, model.as_ref(), &folder, progress))?;
         files.into_iter().try_for_each(|(name, content)| write_file(&self.output.join(name), content))?;
         if let Some(path) = &self.steps {
-            // It holds outcomes, so unlike the report it stays private.
-            crate::files::create_private_if_absent(path)
-                .and_then(|()| std::fs::write(path, result.evaluation.steps_csv()))?;
+            write_private_file(path, result.evaluation.steps_csv())?;
         }
         eprintln!("wrote {}", result.report);
         print(&json::write(&result))

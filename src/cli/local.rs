@@ -35,14 +35,19 @@ pub fn draft_of(path: &Path) -> anyhow::Result<tempfile::NamedTempFile> {
     draft.with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Writes all of a file or none of it.
-pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
+/// Writes all of a file or none of it, for its owner alone to read.
+pub fn write_private_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
     let mut draft = draft_of(path)?;
     draft.write_all(content.as_ref())?;
-    // Unlike a backup these hold no records, and a container's user must be able to read them.
-    #[cfg(unix)]
-    draft.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
     draft.persist(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// For files that hold no records. A container's user must be able to read them.
+pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    write_private_file(path, content)?;
+    #[cfg(unix)]
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+    Ok(())
 }
 
 /// Unlike `println!`, does not panic when the reader has gone.

@@ -39,7 +39,7 @@ impl Backup {
 
 #[derive(clap::Args)]
 pub struct Restore {
-    /// The backup. It is left as it is.
+    /// The backup. One from an earlier release is brought up to date first.
     file: PathBuf,
     #[command(flatten)]
     database: Database,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use super::local::{draft_of, print, read_file, read_model, with_bar, write_file};
+use super::local::{draft_of, print, read_file, read_model, with_bar, write_file, write_private_file};
 use crate::care::Dataset;
 use crate::evaluation::report;
 use crate::jobs::train::{self, Simulated};
@@ -68,7 +68,8 @@ impl Train {
         let (model, mut result) =
             with_bar("training", |progress| train::run(&cohort, &self.training, teacher.as_ref(), progress))?;
         let page = self.output.with_extension("card.html");
-        write_file(&self.output, model.checkpoint)?;
+        let write = if self.training.keeps_records() && !result.synthetic { write_private_file } else { write_file };
+        write(&self.output, model.checkpoint)?;
         write_file(&page, report::model_card(&model.id, &json::read(&model.description)?)?)?;
         result.report = page.display().to_string();
         result.card.summary.iter().for_each(|sentence| eprintln!("{sentence}"));

@@ -72,7 +72,8 @@ impl Simulation<'_> {
                     let Contender { allowed, selection, draws, .. } = contender;
                     let context = translated.as_ref().unwrap_or(&case.context);
                     let question = Question { context, day: None, allowed, selection: *selection, draws: *draws };
-                    if number < EXAMINED_PATIENTS && tally.examines(round) && case.patient.expected_outcomes().is_some() {
+                    if number < EXAMINED_PATIENTS && tally.examines(round) && case.patient.expected_outcomes().is_some()
+                    {
                         tally.examine(round, &belief.decide(&question)?, &*case.patient, &to_policy);
                     }
                     let choice = belief.choose(&question, case.uniform)?;

@@ -176,3 +176,60 @@ impl Access {
             .map_or(Ok(()), |name| refuse(&format!("the header {name}")))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn headers(pairs: &[(&'static str, &'static str)]) -> HeaderMap {
+        pairs.iter().map(|&(name, value)| (name.parse().unwrap(), HeaderValue::from_static(value))).collect()
+    }
+
+    /// The caller's name, or the refusal's code.
+    fn verdict(access: &Access, path: &str, sent: &[(&'static str, &'static str)]) -> String {
+        access.admit(path, &headers(sent)).map_or_else(|error| error.code.to_owned(), |name| name.to_string())
+    }
+
+    #[test]
+    fn a_path_needs_its_role_and_a_lookalike_gains_nothing() {
+        let mut access = Access::default();
+        assert_eq!(access.add_tokens("ward:a, lab:b\n", Role::Api).unwrap(), 2);
+        access.add_tokens("analyst:c", Role::Admin).unwrap();
+        let as_each = |path| {
+            ["Basic c", "Bearer z", "bearer b", "Bearer c"]
+                .map(|sent| verdict(&access, path, &[("authorization", sent)]))
+        };
+        for path in ["/", "/healthz", "/docs", "/console/main.js"] {
+            assert_eq!(as_each(path), ["anonymous"; 4]);
+        }
+        for path in ["/v1/programs", "/docsx", "/healthz/", "/administer"] {
+            assert_eq!(as_each(path), ["unauthenticated", "unauthenticated", "lab", "analyst"]);
+        }
+        assert_eq!(as_each("/admin/audit"), ["unauthenticated", "unauthenticated", "forbidden", "analyst"]);
+        assert_eq!(access.caller(&headers(&[])).role, None);
+    }
+
+    #[test]
+    fn without_tokens_only_own_and_named_origins_pass() {
+        let mut access = Access::default();
+        access.allow_origin("https://ward.example").unwrap();
+        let from = |host, origin| verdict(&access, "/admin", &[("host", host), ("origin", origin)]);
+        assert_eq!([from("localhost:1", "http://localhost:1"), from("[::1]", "https://ward.example")], [LOCAL; 2]);
+        assert_eq!([from("localhost:1", "http://localhost:2"), from("10.0.0.1", "http://10.0.0.1")], ["not_local"; 2]);
+        assert_eq!(verdict(&access, "/", &[("host", "localhost"), ("via", "proxy")]), "not_local");
+    }
+
+    #[test]
+    fn unsound_settings_are_refused() {
+        for list in ["secret", ":secret", "ward:", "ward:two words", "ward:same,lab:same"] {
+            assert!(Access::default().add_tokens(list, Role::Api).is_err(), "{list}");
+        }
+        for origin in ["*", "ward.example", "https://*.example", "https://ward.example/page"] {
+            assert!(Access::default().allow_origin(origin).is_err(), "{origin}");
+        }
+        let mut access = Access::default();
+        assert!(access.set_public_url("javascript://x").is_err());
+        access.set_public_url("https://regimen.example/").unwrap();
+        assert_eq!(access.public_url.unwrap(), "https://regimen.example");
+    }
+}

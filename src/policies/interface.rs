@@ -137,22 +137,12 @@ pub trait Policy: Send + Sync {
     /// Equally likely futures under a plan of one or more treatments. The default is the one future in which every
     /// outcome is the expected one, and none for a policy that expects nothing.
     fn forecast(&self, state: &Self::State, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
-        let (mut state, mut context, mut future, allowed) =
-            (state.clone(), context.to_vec(), Future::default(), vec![true; plan.schema.treatments.len()]);
-        for &treatment in plan.treatments {
-            let question =
-                Question { context: &context, day, allowed: &allowed, selection: Selection::Greedy, draws: None };
-            let Some(outcome) = self.decide(&state, &question)?.expected.map(|expected| expected[treatment]) else {
-                return Ok(Vec::new());
-            };
-            self.observe(
-                &mut state,
-                Visit { context: &context, day, treatment: Some(treatment), outcome: Some(outcome) },
-            )?;
-            plan.schema.repeat_outcome(&mut context, outcome);
-            future.outcomes.push(outcome);
-        }
-        Ok(vec![future])
+        let allowed = &vec![true; plan.schema.treatments.len()];
+        let future = plan.follow(self, state, context, day, |step, state, context, day| {
+            let question = Question { context, day, allowed, selection: Selection::Greedy, draws: None };
+            Ok(self.decide(state, &question)?.expected.map(|expected| expected[plan.treatments[step]]))
+        });
+        future.map(Vec::from_iter)
     }
 }
 
@@ -160,6 +150,30 @@ pub trait Policy: Send + Sync {
 pub struct Plan<'a> {
     pub treatments: &'a [usize],
     pub schema: &'a Schema,
+}
+
+impl Plan<'_> {
+    /// The future in which each step has the outcome that `outcome_at` gives it. Other features stay as they are,
+    /// and later visits come after the usual gap.
+    pub fn follow<P: Policy + ?Sized>(
+        &self,
+        policy: &P,
+        state: &P::State,
+        context: &[f64],
+        mut day: Option<f64>,
+        outcome_at: impl Fn(usize, &P::State, &[f64], Option<f64>) -> Result<Option<f64>>,
+    ) -> Result<Option<Future>> {
+        let (mut state, mut context, mut future) = (state.clone(), context.to_vec(), Future::default());
+        for (step, &treatment) in self.treatments.iter().enumerate() {
+            let Some(outcome) = outcome_at(step, &state, &context, day)? else { return Ok(None) };
+            let visit =
+                Visit { context: &context, day: day.take(), treatment: Some(treatment), outcome: Some(outcome) };
+            policy.observe(&mut state, visit)?;
+            self.schema.repeat_outcome(&mut context, outcome);
+            future.outcomes.push(outcome);
+        }
+        Ok(Some(future))
+    }
 }
 
 /// A [`Policy`] whose type is chosen at run time.

@@ -5,6 +5,7 @@ pub mod baselines;
 mod card;
 mod checkpoint;
 pub mod examples;
+mod family;
 pub mod gaussians;
 mod guarded;
 pub mod inputs;

@@ -1,19 +1,24 @@
-//! A trained model of any method, and the table of methods.
+//! A trained model of any family, and the table of families.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
+use serde_json::value::{RawValue, to_raw_value};
 use utoipa::ToSchema;
 
 use super::checkpoint::{self, damaged};
-use super::examples::Examples;
-use super::guarded::{Guarded, Switches};
-use super::seq_gsm::{mixture, thesis};
-use super::{AnyPolicy, Card, Decoding, Policy, Question, Selection, Training, kds};
-use crate::error::{Error, Result};
+use super::family::{AnyFamily, Family, Task};
+use super::guarded::Switches;
+use super::kds::{Kds, Rule};
+use super::seq_gsm::mixture::Mixture;
+use super::seq_gsm::thesis::Thesis;
+use super::{AnyPolicy, Card, Decoding, Question, Selection, Training};
+use crate::error::{Error, Result, require};
 use crate::progress::Progress;
 use crate::records::{Cohort, Schema, Visit};
+
+const FAMILIES: &[AnyFamily] = &[AnyFamily::of::<Mixture>(), AnyFamily::of::<Thesis>(), AnyFamily::of::<Kds>()];
 
 pub const DEFAULT_MIN_SUPPORT: usize = 20;
 
@@ -37,16 +42,15 @@ pub struct Description {
 struct Header {
     description: Description,
     switches: Switches,
-    structure: Structure,
+    /// One entry, under its family's name.
+    structure: BTreeMap<String, Box<RawValue>>,
 }
 
-/// What each method needs besides its arrays.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Structure {
-    Mixture(mixture::Structure),
-    Thesis(thesis::Structure),
-    Kds(kds::Structure),
+impl Header {
+    fn structure_of<F: Family>(&self) -> Result<F::Structure> {
+        let structure = self.structure.get(F::NAME).ok_or_else(|| damaged(format!("it is no {} model", F::NAME)))?;
+        serde_json::from_str(structure.get()).map_err(damaged)
+    }
 }
 
 pub struct Model {
@@ -63,18 +67,10 @@ impl Model {
         cohort.schema.check()?;
         training.check_teacher(teacher.is_some())?;
         super::leaks::check(cohort, &training.confirmed)?;
-        let (structure, arrays, findings) = if training.plans() {
-            let (structure, arrays, findings) = kds::train(cohort, training, progress)?;
-            (Structure::Kds(structure), arrays, findings)
-        } else if training.is_thesis() {
-            let teacher = teacher.map(|teacher| (&teacher.description.schema, &*teacher.policy));
-            let (structure, arrays, findings) = thesis::train(&Examples::new(cohort)?, training, teacher, progress)?;
-            (Structure::Thesis(structure), arrays, findings)
-        } else {
-            let (structure, arrays, findings) = mixture::train(&Examples::new(cohort)?, training.seed, progress)?;
-            (Structure::Mixture(structure), arrays, findings)
-        };
-
+        let family = FAMILIES.iter().find(|family| (family.is_meant_by)(training)).expect("each method has a family");
+        let taught = teacher.map(|teacher| (teacher.schema(), &*teacher.policy));
+        let (structure, arrays, findings) = (family.train)(&Task { cohort, training, teacher: taught, progress })?;
+        let structure = [(family.name.to_owned(), structure)].into();
         let description = Description {
             synthetic: cohort.synthetic || teacher.is_some_and(|teacher| teacher.description.synthetic),
             program: cohort.program.clone(),
@@ -95,13 +91,9 @@ impl Model {
         if description.card.support.len() != schema.treatments.len() {
             return Err(damaged("its card and its schema list different treatments"));
         }
-        let arrays = checkpoint::read_arrays(bytes)?;
-        let policy = match structure {
-            Structure::Mixture(structure) => guarded(mixture::Mixture::load(schema, structure, &arrays)?, switches),
-            Structure::Thesis(structure) => guarded(thesis::Thesis::load(schema, structure, &arrays)?, switches),
-            // Planners do not explore.
-            Structure::Kds(structure) => Arc::new(kds::Kds::load(schema, structure, &arrays)?),
-        };
+        let found = FAMILIES.iter().find_map(|family| Some((family, structure.get(family.name)?)));
+        let (family, structure) = found.ok_or_else(|| damaged("its kind of model is unknown to this release"))?;
+        let policy = (family.load)(schema, structure, &checkpoint::read_arrays(bytes)?, switches)?;
         let model = Self { id: Self::id_of(bytes), description, policy };
         model.try_out().map_err(damaged)?;
         Ok(model)
@@ -119,20 +111,21 @@ impl Model {
     /// The checkpoint of a thesis model, with the same weights decoded another way.
     pub fn redecoded(bytes: &[u8], decoding: Decoding) -> Result<Vec<u8>> {
         let mut header: Header = checkpoint::read_header(bytes)?;
-        let Structure::Thesis(structure) = &mut header.structure else { return Err(damaged("it has no decoder")) };
+        let mut structure = header.structure_of::<Thesis>()?;
         structure.decoding = decoding;
+        header.structure.insert(Thesis::NAME.to_owned(), to_raw_value(&structure).map_err(Error::internal)?);
         header.description.training.decoding = Some(decoding);
         checkpoint::write(&header, &checkpoint::read_arrays(bytes)?)
     }
 
     /// The parts in a planner's checkpoint, under another of the paper's rules.
-    pub fn with_rule(bytes: &[u8], rule: kds::Rule) -> Result<Self> {
-        let Header { description, structure, .. } = checkpoint::read_header(bytes)?;
-        let (Structure::Kds(mut structure), true) = (structure, description.training.keeps_records()) else {
-            return Err(Error::invalid("invalid_setting", "these `baselines` need a `model` with a kernel"));
-        };
+    pub fn with_rule(bytes: &[u8], rule: Rule) -> Result<Self> {
+        let header: Header = checkpoint::read_header(bytes)?;
+        let has_kernel = header.description.training.keeps_records();
+        require!(has_kernel, "invalid_setting", "these `baselines` need a `model` with a kernel");
+        let (mut structure, description) = (header.structure_of::<Kds>()?, header.description);
         structure.rule = rule;
-        let policy = Arc::new(kds::Kds::load(&description.schema, structure, &checkpoint::read_arrays(bytes)?)?);
+        let policy = Arc::new(Kds::load(&description.schema, structure, &checkpoint::read_arrays(bytes)?)?);
         Ok(Self { id: Self::id_of(bytes), description, policy })
     }
 
@@ -162,8 +155,4 @@ impl Model {
         belief.observe(Visit { context: &context, day: None, treatment: Some(0), outcome: Some(1.0) })?;
         belief.decide(&question)?.check()
     }
-}
-
-fn guarded(policy: impl Policy + 'static, switches: Switches) -> Arc<dyn AnyPolicy> {
-    Arc::new(Guarded { policy, switches })
 }

@@ -113,7 +113,7 @@ impl Training {
     }
 
     pub fn plans(&self) -> bool {
-        self.method != Method::SeqGsm
+        matches!(self.method, Method::Kds | Method::Pomdp | Method::Kernel | Method::MixtureOfExperts)
     }
 
     /// Whether the checkpoint holds training visits.

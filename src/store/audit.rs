@@ -116,7 +116,7 @@ impl Store {
             FROM audit a LEFT JOIN patients p ON p.pseudonym = a.patient
             WHERE a.id < $1 AND ($3 IS NULL OR a.program = $3) AND ($4 IS NULL OR a.actor = $4) AND",
             // Without the OR, these can use an index.
-if is_of_no_patient { "a.action = $5 AND a.patient IS NULL AND" } else { "($5 IS NULL OR a.action = $5) AND" },
+            if is_of_no_patient { "a.action = $5 AND a.patient IS NULL AND" } else { "($5 IS NULL OR a.action = $5) AND" },
             if filter.patient.is_some() { by_name } else { "$6 IS NULL" },
             if filter.pseudonym.is_some() { "AND a.patient = $7" } else { "AND $7 IS NULL" },
             "ORDER BY a.id DESC LIMIT $2",

@@ -51,7 +51,10 @@ impl Store {
         if let Some((mark,)) =
             sql("SELECT value FROM settings WHERE name = 'scrub_due'").optional::<(String,)>(&mut session).await?
         {
+            // Its working copy is as large as the database, so it must not be held in memory.
+            sql("PRAGMA temp_store = file").run(&mut session).await?;
             sql("VACUUM").run(&mut session).await?;
+            sql("PRAGMA temp_store = memory").run(&mut session).await?;
             sql("DELETE FROM settings WHERE name = 'scrub_due' AND value = $1").bind(mark).run(&mut session).await?;
         }
         let (usual,): (i64,) = sql("PRAGMA busy_timeout").one(&mut session).await?;

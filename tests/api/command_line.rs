@@ -69,3 +69,18 @@ fn the_kds_paper_is_redrawn() {
         ["Table 1", "Table 2", "Figures 1a and 2a", "Figure 1c", "φ against"].iter().all(|part| page.contains(part))
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn only_its_owner_may_read_a_checkpoint_that_holds_visits() {
+    use std::os::unix::fs::MetadataExt;
+    let database = Database::sqlite();
+    let table = database.run("sample --simulator hypertension --patients 30").stdout;
+    std::fs::write(database.folder.path().join("visits.csv"), table).unwrap();
+    let mode = |method| {
+        let columns = "--patient patient --treatment treatment --outcome systolic --goal minimize --features age";
+        assert!(database.run(&format!("train visits.csv {columns} --method {method}")).status.success());
+        database.folder.path().join("model.safetensors").metadata().unwrap().mode() & 0o777
+    };
+    assert_eq!(["pomdp", "kernel"].map(mode), [0o644, 0o600]);
+}

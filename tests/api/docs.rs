@@ -46,8 +46,15 @@ fn the_readmes_exchange_works_as_written() {
 
 #[test]
 fn the_guide_leads_from_a_table_to_a_served_model() {
-    let [program, answer] = &run_examples(include_str!("../../docs/data.md"), &Database::sqlite())[..] else {
-        panic!("two answers were expected")
+    let [columns, program, answer] = &run_examples(include_str!("../../docs/data.md"), &Database::sqlite())[..] else {
+        panic!("three answers were expected")
     };
+    assert_eq!(columns[0], serde_json::json!({"name": "patient", "type": "number"}));
     assert!(program["name"] == "pressure" && answer["model"] == program["model"] && answer["treatment"].is_string());
+}
+
+#[test]
+fn the_hooks_page_gets_its_card() {
+    let answers = run_examples(include_str!("../../docs/cds-hooks.md"), &Database::sqlite());
+    assert!(text(&answers[0]["cards"][0]["summary"]).starts_with("Demonstration: Consider"));
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 
 pub const PATIENTS: &str = "/v1/programs/alzheimer/patients";
@@ -30,12 +30,14 @@ pub struct Database {
     postgres: Option<(String, String)>,
 }
 
+fn block_on<T>(work: impl Future<Output = sqlx::Result<T>>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work).unwrap()
+}
+
 fn on_postgres(url: &str, statement: String) -> Vec<String> {
-    let query = async {
-        let mut connection = PgConnection::connect(url).await.unwrap();
-        sqlx::query_scalar(AssertSqlSafe(statement)).fetch_all(&mut connection).await.unwrap()
-    };
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(query)
+    block_on(async {
+        sqlx::query_scalar(AssertSqlSafe(statement)).fetch_all(&mut PgConnection::connect(url).await?).await
+    })
 }
 
 impl Database {
@@ -51,6 +53,17 @@ impl Database {
         let mut url = reqwest::Url::parse(&server).unwrap();
         url.set_path(&name);
         Some(Self { url: url.into(), folder: TempDir::new().unwrap(), postgres: Some((server, name)) })
+    }
+
+    /// Runs SQL behind the server's back.
+    pub fn execute(&self, script: &str) {
+        let script = || sqlx::raw_sql(AssertSqlSafe(script));
+        block_on(async {
+            match self.postgres {
+                Some(_) => script().execute(&mut PgConnection::connect(&self.url).await?).await.map(drop),
+                None => script().execute(&mut SqliteConnection::connect(&self.url).await?).await.map(drop),
+            }
+        });
     }
 
     /// The binary, in this database's folder and with nothing else from the environment.

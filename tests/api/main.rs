@@ -17,3 +17,4 @@ mod programs;
 mod real_data;
 mod recording;
 mod regret;
+mod releases;

@@ -130,6 +130,7 @@ pub fn estimate(patients: &[Terms]) -> Estimates {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::maths::{Moments, normal};
 
     #[test]
     fn the_estimators_match_a_worked_example() {
@@ -145,5 +146,21 @@ mod tests {
         // For example DR = ((2·(1 − 2) + 3) + ½·(4·(2 − 1) + 2·1) + (½·(3 − 4) + 3) + ½·(0 + ½·2)) / 2.
         let expected = [4.0, 3.75, 2.0, 2.4, 3.5, 3.1, 3.5];
         assert!(values.iter().zip(expected).all(|(value, expected)| (value - expected).abs() < 1e-12), "{values:?}");
+    }
+
+    #[test]
+    fn resampled_intervals_match_the_standard_error() {
+        let (count, random) = (4_000, &mut random(5, 0));
+        // Equal weights of 2, so that IS is twice observed care and their difference is observed care again.
+        let step = |_| Step { log_weight: 2_f64.ln(), outcome: 3.0 + normal(random), ..Step::default() };
+        let steps: Vec<Step> = (0..count).map(step).collect();
+        let patients: Vec<Terms> = steps.iter().map(|&step| Terms::new(&[step], 1.0)).collect();
+        let (found, exact) =
+            (estimate(&patients), Estimate::from(&steps.iter().map(|step| step.outcome).collect::<Moments>()));
+        for found in [found.observed, found.differences[0]] {
+            assert!((found.value - exact.value).abs() < 1e-9);
+            assert!((found.low - exact.low).abs() + (found.high - exact.high).abs() < 0.15 * (exact.high - exact.low));
+        }
+        assert_eq!(Terms::new(&[Step::default(), steps[0]], 0.5).last_weight(), 2.0);
     }
 }

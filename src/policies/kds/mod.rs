@@ -16,5 +16,4 @@ mod symbols;
 mod train;
 mod value;
 
-pub use policy::{Kds, Rule, Structure};
-pub use train::train;
+pub use policy::{Kds, Rule};

@@ -14,9 +14,10 @@ use super::value::{NETWORKS, Value};
 use crate::error::Result;
 use crate::maths::{normal, random};
 use crate::policies::checkpoint::damaged;
+use crate::policies::family::{Family, Task, Trained};
 use crate::policies::inputs::Inputs;
 use crate::policies::neural::Layers;
-use crate::policies::{Arrays, Decision, Future, Plan, Policy, Question};
+use crate::policies::{Arrays, Decision, Future, Plan, Policy, Question, Training};
 use crate::records::{Schema, Visit};
 
 const FUTURES: u64 = 100;
@@ -72,8 +73,20 @@ pub struct Kds {
     memory: Option<(Memory, Switch)>,
 }
 
-impl Kds {
-    pub fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
+impl Family for Kds {
+    const NAME: &str = "kds";
+    const EXPLORES: bool = false;
+    type Structure = Structure;
+
+    fn is_meant_by(training: &Training) -> bool {
+        training.plans()
+    }
+
+    fn train(task: &Task) -> Result<Trained<Structure>> {
+        super::train::train(task)
+    }
+
+    fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
         let Structure { states, depth, discount, ref factors, kernel, .. } = structure;
         let (treatments, features) = (schema.treatments.len(), schema.features.len());
         let factors_fit = factors.len() == features + 1 && factors.iter().all(Factor::is_sound);
@@ -92,7 +105,9 @@ impl Kds {
         let (memory, pomdp) = (memory.transpose()?, Pomdp::load(arrays, states, treatments, alphabet.size())?);
         Ok(Self { structure, inputs: Inputs::new(schema), tracker: Tracker { summariser, alphabet, pomdp }, memory })
     }
+}
 
+impl Kds {
     /// A discounted sum of this many rewards, as one of outcomes.
     fn in_outcomes(&self, value: f64, visits: i32) -> f64 {
         let weight = (1.0 - self.structure.discount.powi(visits)) / (1.0 - self.structure.discount);

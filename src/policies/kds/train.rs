@@ -16,11 +16,10 @@ use super::value::{self, Appraisal, NETWORKS, Value};
 use crate::error::{Result, require};
 use crate::maths::{Moments, Random, best_allowed, logistic, quantile, random};
 use crate::policies::examples::shuffled_patients;
+use crate::policies::family::{Task, Trained};
 use crate::policies::inputs::Inputs;
 use crate::policies::neural::{Layers, matrix, values};
-use crate::policies::{Arrays, Findings, HeldOut, Method, NextVisit, Training};
-use crate::progress::Progress;
-use crate::records::Cohort;
+use crate::policies::{Arrays, Findings, HeldOut, Method, NextVisit};
 
 /// Half-precision values that the kernel may put in a checkpoint.
 const KERNEL_VALUES: usize = 24_000_000;
@@ -72,7 +71,7 @@ fn replay(records: &Records, tracker: &Tracker, value: &Value, patients: &[usize
         .collect())
 }
 
-pub fn train(cohort: &Cohort, training: &Training, progress: &Progress) -> Result<(Structure, Arrays, Findings)> {
+pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<Structure>> {
     let (records, random) = (Records::new(cohort, &training.hidden_from_pomdp)?, &mut random(training.seed, 0));
     let patients = shuffled_patients(cohort, random)?;
     let (held, fitted) = patients.split_at((patients.len() / 10).clamp(1, 3_000));

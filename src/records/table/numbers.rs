@@ -59,7 +59,6 @@ fn proven_mark(column: &Column) -> Option<Decimal> {
     if !column.holds_either(*b".,") {
         return None;
     }
-
     column.cells().flatten().filter(|cell| cell.contains(['.', ','])).find_map(|cell| Readings::of(cell).proves())
 }
 

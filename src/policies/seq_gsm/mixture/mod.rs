@@ -18,5 +18,4 @@ mod train;
 mod uncertainty;
 mod weights;
 
-pub use policy::{Mixture, Structure};
-pub use train::train;
+pub use policy::Mixture;

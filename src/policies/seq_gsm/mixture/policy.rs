@@ -11,11 +11,12 @@ use super::weights::{Dynamics, Layout, SCALARS, Shape, Weights};
 use crate::error::Result;
 use crate::maths::{dot, normal_cdf};
 use crate::policies::checkpoint::damaged;
+use crate::policies::family::{Family, Task, Trained};
 use crate::policies::gaussians::{Gaussians, SAMPLES, packed};
 use crate::policies::inputs::{Inputs, Memory};
 use crate::policies::neural::{Layers, Packing, matrix, values};
 use crate::policies::selection::Posterior;
-use crate::policies::{Arrays, Decision, Future, Plan, Policy, Question, selection};
+use crate::policies::{Arrays, Decision, Future, Method, Plan, Policy, Question, Training, selection};
 use crate::records::{Schema, Visit};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -62,8 +63,20 @@ thread_local! {
     static STEP: RefCell<Step> = RefCell::default();
 }
 
-impl Mixture {
-    pub fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
+impl Family for Mixture {
+    const NAME: &str = "mixture";
+    const EXPLORES: bool = true;
+    type Structure = Structure;
+
+    fn is_meant_by(training: &Training) -> bool {
+        training.method == Method::SeqGsm && !training.is_thesis()
+    }
+
+    fn train(task: &Task) -> Result<Trained<Structure>> {
+        super::train::train(task)
+    }
+
+    fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
         let (Structure { shape, has_network, signal }, inputs) = (structure, Inputs::new(schema));
         let modifiers_exist =
             shape.modifiers.len() < inputs.width && shape.modifiers.iter().all(|&input| input < inputs.width);
@@ -82,7 +95,9 @@ impl Mixture {
         let noise = selection::noise_table(SAMPLES, inputs.treatments() + 1);
         Ok(Self { inputs, weights, dynamics, uncertainty, network, signal, noise })
     }
+}
 
+impl Mixture {
     /// Exploring pays only if the visits to come can teach enough, and a patient has about as many to come as they
     /// have had. So the draws fall, and exploration grows, with the signal of one outcome times the visits so far.
     fn draws(&self, visits: usize) -> u32 {
@@ -194,35 +209,26 @@ impl Policy for Mixture {
         Ok(self.posterior(state, context, None)?.mean().map(|rewards| self.inputs.worths(rewards)))
     }
 
-    /// Each outcome is drawn from the posterior and then observed. Other features stay as they are.
+    /// Each outcome is drawn from the posterior and then observed.
     fn forecast(&self, state: &State, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
         // The first columns are those that the posterior's own samples use.
         let columns = self.weights.treatments + 1 + plan.treatments.len();
         let noise = selection::noise_table(SAMPLES, columns);
         let future = |number: usize| {
-            let (mut state, mut context, mut future) = (state.clone(), context.to_vec(), Future::default());
-            for (step, &treatment) in plan.treatments.iter().enumerate() {
-                // Later visits are taken to come after the usual gap.
-                let day = day.filter(|_| step == 0);
+            plan.follow(self, state, context, day, |step, state, context, day| {
                 // Another sample at each step, with mirrored pairs kept together so that their mean is nearly exact.
                 let sample = (number / 2 * (1 + 38 * step) + 29 * step) % (SAMPLES / 2) * 2 + number % 2;
-                let expected = f64::from(self.posterior(&state, &context, day)?.samples(&[sample])?[treatment]);
+                let expected =
+                    f64::from(self.posterior(state, context, day)?.samples(&[sample])?[plan.treatments[step]]);
                 let chance = f64::from(noise[(number + 1) * columns - 1 - step]);
                 let drift = if state.filter.visits == 0 { self.dynamics.first_drift } else { self.dynamics.drift };
-                let outcome = self.inputs.outcome(match self.weights.yes_no {
+                Ok(Some(self.inputs.outcome(match self.weights.yes_no {
                     true => (expected + 1.0 - 2.0 * normal_cdf(chance)).signum(),
                     false => expected + chance * (drift + self.dynamics.noise).sqrt(),
-                });
-                self.observe(
-                    &mut state,
-                    Visit { context: &context, day, treatment: Some(treatment), outcome: Some(outcome) },
-                )?;
-                plan.schema.repeat_outcome(&mut context, outcome);
-                future.outcomes.push(outcome);
-            }
-            Ok(future)
+                })))
+            })
         };
-        (0..SAMPLES).map(future).collect()
+        (0..SAMPLES).filter_map(|number| future(number).transpose()).collect()
     }
 
     fn choose(&self, state: &State, question: &Question, uniform: f64) -> Result<usize> {

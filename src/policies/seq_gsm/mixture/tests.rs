@@ -4,6 +4,7 @@ use rand::RngExt;
 
 use super::filter::{Filter, Reading, Step};
 use super::gradient::Data;
+use super::likelihood::Observation;
 use super::objective::Objective;
 use super::weights::{Shape, WILD, Weights};
 use crate::maths::{Random, dot, normal, random, softmax};
@@ -141,5 +142,47 @@ fn the_step_by_step_posterior_equals_a_direct_gaussian_computation() {
             let variance = variances[treatment] - cross.transpose() * joint.solve(&cross);
             close(filter.covariance[crate::policies::gaussians::packed(slot, slot)], variance);
         }
+    }
+}
+
+#[test]
+fn the_gate_reads_the_ends_and_a_trapezoid_sum_that_stops_growing() {
+    let shape = Shape { subtypes: 2, modifiers: Vec::new(), repeats: true, own_responses: true, horizon: 4 };
+    let mut weights = Weights::new(shape, 1, TREATMENTS, false);
+    let gate = weights.gate_of(1);
+    weights.values[gate].copy_from_slice(&[0.3, 0.01]);
+    let (dynamics, mut filter, mut step) = (weights.dynamics(), Filter::default(), Step::default());
+    filter.restart(&weights, &dynamics);
+    for visits in 0..=64 {
+        // The inputs rise in a line from 2, so both their ends and their trapezoids average to the midpoint.
+        let (inputs, midpoint) = (&[2.0 + f64::from(visits)], 2.0 + f64::from(visits) / 2.0);
+        if let Some((_, horizons)) =
+            [(0, 0.0), (1, 0.25), (4, 1.0), (16, 2.0), (64, 3.0)].iter().find(|at| at.0 == visits)
+        {
+            filter.weigh_subtypes(&weights, inputs, &mut step);
+            let log_odds = (step.before[1] / step.before[0]).ln();
+            assert!((log_odds - (0.3 + 0.01 * horizons) * midpoint).abs() < 1e-9, "after {visits} visits");
+        }
+        filter.update(
+            &weights,
+            &dynamics,
+            Reading { inputs, treatment: 0, reward: None, offsets: [0.0; 2] },
+            &mut step,
+        );
+    }
+}
+
+#[test]
+fn an_outcomes_likelihood_integrates_to_one_and_its_pull_is_the_slope() {
+    let judge = |reward, yes_no, mean| Observation::new(reward, 2.5, yes_no, 0.05).judge(mean);
+    // Over an angle, whose tangent reaches the wild outcomes' far tails.
+    let angles = (0..4_000).map(|step| std::f64::consts::PI * ((f64::from(step) + 0.5) / 4_000.0 - 0.5));
+    let total: f64 = angles.map(|angle| judge(angle.tan(), false, 0.7).likelihood / angle.cos().powi(2)).sum();
+    assert!((total * std::f64::consts::PI / 4_000.0 - 1.0).abs() < 1e-6);
+    assert!((judge(1.0, true, 2.5_f64.sqrt()).likelihood - 0.841_344_746).abs() < 1e-8);
+    for (reward, yes_no) in [(1.0, true), (-1.0, true), (-2.0, false), (9.0, false)] {
+        let [below, at, above] = [0.7 - 1e-4, 0.7, 0.7 + 1e-4].map(|mean| judge(reward, yes_no, mean));
+        assert!(((above.likelihood / below.likelihood).ln() / 2e-4 - at.pull).abs() < 1e-6);
+        assert!(!yes_no || ((below.pull - above.pull) / 2e-4 - at.shrink).abs() < 1e-6);
     }
 }

@@ -1,8 +1,8 @@
 //! Training from start to end: the shape, the network, the last fit, and what to tell of it.
 
-use super::Structure;
 use super::gradient::Data;
 use super::network::{self, Network};
+use super::policy::Structure;
 use super::search::{self, Search, Trial, clearly_better};
 use super::subtypes;
 use super::uncertainty::{Contrasts, Uncertainty};
@@ -10,6 +10,7 @@ use super::weights::{OWN_SPREAD, Weights};
 use crate::error::Result;
 use crate::maths::{Moments, Random, normal_density, normal_quantile, normalise, random};
 use crate::policies::examples::{Examples, shuffled_patients};
+use crate::policies::family::{Task, Trained};
 use crate::policies::neural::Layers;
 use crate::policies::regression;
 use crate::policies::scores::Scorer;
@@ -19,8 +20,8 @@ use crate::progress::Progress;
 /// With fewer outcomes a network has nothing to learn that it could also prove.
 const OUTCOMES_FOR_A_NETWORK: usize = 1_500;
 
-pub fn train(examples: &Examples, seed: u64, progress: &Progress) -> Result<(Structure, Arrays, Findings)> {
-    let random = &mut random(seed, 0);
+pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<Structure>> {
+    let (examples, random) = (&Examples::new(cohort)?, &mut random(training.seed, 0));
     let mut everyone = shuffled_patients(examples.cohort, random)?;
     let folds = search::folds(examples, &everyone);
     everyone.sort_unstable();

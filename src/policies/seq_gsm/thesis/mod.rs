@@ -5,6 +5,5 @@ mod network;
 mod policy;
 mod train;
 
-pub use network::Structure;
 pub use policy::Thesis;
-pub use train::{Trainer, train};
+pub use train::Trainer;

@@ -9,9 +9,10 @@ use super::network::{Network, Posterior, Structure, encoder_width, push_encoder_
 use crate::error::Result;
 use crate::maths::normal_cdf;
 use crate::policies::checkpoint::damaged;
+use crate::policies::family::{Family, Task, Trained};
 use crate::policies::inputs::{Inputs, Memory};
 use crate::policies::neural::{Layers, Packing, matrix, values};
-use crate::policies::{Arrays, Decision, Decoding, Policy, Question, selection};
+use crate::policies::{Arrays, Decision, Decoding, Policy, Question, Training, selection};
 use crate::records::{Schema, Visit};
 
 /// Each is a pass through the decoder.
@@ -43,8 +44,20 @@ struct Encoded<'a> {
     context: Vec<f32>,
 }
 
-impl Thesis {
-    pub fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
+impl Family for Thesis {
+    const NAME: &str = "thesis";
+    const EXPLORES: bool = true;
+    type Structure = Structure;
+
+    fn is_meant_by(training: &Training) -> bool {
+        training.is_thesis()
+    }
+
+    fn train(task: &Task) -> Result<Trained<Structure>> {
+        super::train::train(task)
+    }
+
+    fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
         let sizes_are_sound = [structure.width, structure.latent_size].iter().all(|size| (1..=10_000).contains(size));
         if !(sizes_are_sound && structure.temperature >= 0.01) {
             return Err(damaged("its structure is impossible"));
@@ -57,7 +70,9 @@ impl Thesis {
         }
         Ok(Self { inputs, network, noise })
     }
+}
 
+impl Thesis {
     /// The encoder's state after a visit's context, and that context as the decoder reads it.
     fn read(&self, state: &State, context: &[f64], day: Option<f64>) -> Result<(Tensor, Vec<f32>)> {
         let (inputs, mut row) = (self.inputs.row(&state.memory, context, day), Vec::new());

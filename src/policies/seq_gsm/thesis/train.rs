@@ -11,8 +11,9 @@ use super::network::{Network, Structure};
 use crate::error::{Result, require};
 use crate::maths::{Random, random};
 use crate::policies::examples::{Examples, shuffled_patients};
+use crate::policies::family::{Task, Trained};
 use crate::policies::neural::{Adam, Layers};
-use crate::policies::{AnyPolicy, Arrays, Findings, HeldOut, Question, Selection, Training};
+use crate::policies::{AnyPolicy, Findings, HeldOut, Question, Selection, Training};
 use crate::progress::{Losses, Progress};
 use crate::records::Schema;
 
@@ -115,13 +116,8 @@ fn lessons(examples: &Examples, (schema, teacher): (&Schema, &dyn AnyPolicy), pr
     Ok((0..cohort.patient_count()).into_par_iter().map(teach).collect::<Result<Vec<_>>>()?.concat())
 }
 
-pub fn train(
-    examples: &Examples,
-    training: &Training,
-    teacher: Option<(&Schema, &dyn AnyPolicy)>,
-    progress: &Progress,
-) -> Result<(Structure, Arrays, Findings)> {
-    let random = &mut random(training.seed, 0);
+pub fn train(&Task { cohort, training, teacher, progress }: &Task) -> Result<Trained<Structure>> {
+    let (examples, random) = (&Examples::new(cohort)?, &mut random(training.seed, 0));
     let patients = shuffled_patients(examples.cohort, random)?;
     let (test, rest) = patients.split_at(patients.len() / 5);
     let (validation, fitted) = rest.split_at(test.len());

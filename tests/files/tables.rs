@@ -1,15 +1,14 @@
-//! A table gives the same cohort however it was saved, and a damaged file gives an error and never a panic.
+//! A table gives the same cohort however it was saved.
 
 use std::io::Write;
 
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use regimen::maths::{Random, random};
-use regimen::policies::Model;
 use regimen::records::table::{Format, Meaning, preview, read};
 use regimen::records::{Cohort, Goal};
 
-struct Row {
+pub struct Row {
     patient: usize,
     day: usize,
     drug: &'static str,
@@ -17,7 +16,7 @@ struct Row {
     score: f64,
 }
 
-fn rows(random: &mut Random) -> Vec<Row> {
+pub fn rows(random: &mut Random) -> Vec<Row> {
     let visits: Vec<_> = (0..30)
         .flat_map(|patient| (0..1 + patient % 4).map(move |visit| (patient, 13 + visit * (1 + patient % 5))))
         .collect();
@@ -31,7 +30,7 @@ fn rows(random: &mut Random) -> Vec<Row> {
     visits.into_iter().map(row).collect()
 }
 
-fn meaning() -> Meaning {
+pub fn meaning() -> Meaning {
     let one = |name: &str| vec![name.to_owned()];
     let (outcome, goal) = (Some("score".to_owned()), Some(Goal::Minimize));
     Meaning {
@@ -59,7 +58,7 @@ fn clean(rows: &[Row]) -> String {
     "id,seen,drug,weight,score\n".to_owned() + &rows.iter().map(line).collect::<String>()
 }
 
-fn untidy(rows: &mut [Row], random: &mut Random) -> (Vec<u8>, Format) {
+pub fn untidy(rows: &mut [Row], random: &mut Random) -> (Vec<u8>, Format) {
     let (separator, ending) =
         (*[",", ";", "\t", "|"].choose(random).unwrap(), *["\n", "\r\n", "\r"].choose(random).unwrap());
     let (mark, missing) =
@@ -153,32 +152,11 @@ fn a_stray_full_stop_makes_no_new_treatment() {
     assert_eq!(read(table, &meaning(), &Format::default()).unwrap().cohort.schema.treatments, ["ice", "rest"]);
 }
 
-fn damaged(mut bytes: Vec<u8>, random: &mut Random) -> Vec<u8> {
-    for _ in 0..random.random_range(1..4) {
-        let at = random.random_range(0..bytes.len());
-        bytes[at] = if random.random() { random.random() } else { *b"0129-e.,;\"\n".choose(random).unwrap() };
-    }
-    bytes
-}
-
-#[test]
-fn damaged_tables_and_checkpoints_never_panic() {
-    let (random, mut refused) = (&mut random(0, 1), [0; 2]);
-    for _ in 0..1_000 {
-        let (table, format) = untidy(&mut rows(random), random);
-        refused[0] += usize::from(read(damaged(table, random), &meaning(), &format).is_err());
-        refused[1] += usize::from(
-            Model::load(&damaged(include_bytes!("../models/alzheimer.safetensors").to_vec(), random)).is_err(),
-        );
-    }
-    assert!(refused.iter().all(|refused| (100..1_000).contains(refused)), "{refused:?}");
-}
-
 #[test]
 fn a_workbook_gives_the_cohort_of_its_csv() {
     let table =
         "id,seen,drug,weight,score\n1,2024-03-14,Aspirin,,4.25\n1,2024-03-13,none,70.5,-1\n2,2024-03-13,none,81,3\n";
-    let found = read(include_bytes!("fixtures/visits.xlsx"), &meaning(), &Format::default()).unwrap().cohort;
+    let found = read(include_bytes!("../fixtures/visits.xlsx"), &meaning(), &Format::default()).unwrap().cohort;
     let expected = read(table.as_bytes(), &meaning(), &Format::default()).unwrap().cohort;
     assert_eq!((found.hash(), found.schema), (expected.hash(), expected.schema));
 }

@@ -1,0 +1,4 @@
+//! The readers of tables and checkpoints, on seeded random files.
+
+mod fuzz;
+mod tables;
