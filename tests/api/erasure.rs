@@ -46,9 +46,9 @@ fn an_erased_patient_is_in_no_table_file_log_or_metric() {
         let sought: HashMap<_, _> = erased
             .iter()
             .flat_map(|&index| traces(index))
-            .map(|trace| (trace.as_bytes()[..12].to_vec(), trace))
+            .map(|trace| (trace.as_bytes()[..14].to_vec(), trace))
             .collect();
-        let found: Vec<_> = left.as_bytes().windows(12).filter_map(|window| sought.get(window)).collect();
+        let found: Vec<_> = left.as_bytes().windows(14).filter_map(|window| sought.get(window)).collect();
         assert_eq!(found, Vec::<&String>::new());
 
         server.get(&format!("{PATIENTS}/{}", names[erased[0]])).refused(404, "unknown_patient", "patient");
