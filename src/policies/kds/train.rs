@@ -110,9 +110,10 @@ pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<
     }
 
     let networks = if cohort.schema.treatments.len() > FEW_TREATMENTS { NETWORKS.len() } else { 1 };
+    let [to_fit, to_judge] = [fitted, held].map(|patients| records.complete(patients));
     arrays.extend(value::train(
         &records,
-        &records.complete(fitted),
+        [&to_fit, &to_judge],
         networks,
         discount,
         random,
@@ -152,9 +153,8 @@ pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<
     structure.kernel =
         Some(KernelFacts { cases: memory.kernel.cases.len(), reach, trust, more_networks: networks - 1 });
 
-    let errors: Moments =
-        unseen.iter().map(|met| (memory.value.of(&met.appraisal, met.treatment).0 - met.reward).powi(2)).collect();
-    findings.held_out.rmse = Some(Inputs::new(&cohort.schema).outcome_unit() * errors.mean.sqrt());
+    findings.held_out.rmse =
+        Some(Inputs::new(&cohort.schema).outcome_unit() * memory.value.error(&records, &to_judge)?);
     findings.next_visit =
         Some(NextVisit { trust_in_search: trust.in_mean_of(4), ..next_visit(&tracker, &memory, &unseen)? });
     Ok((structure, arrays, findings))

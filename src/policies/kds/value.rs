@@ -22,6 +22,7 @@ pub const EMBEDDING: usize = 32;
 const HIDDEN: [usize; 2] = [128, 96];
 const BATCH: usize = 256;
 const RATE: f32 = 2e-3;
+const LEAST_DECAY: f32 = 0.02;
 /// How often one feature of a training history is hidden, so that a missing or new value meets a cautious answer.
 const HIDING: f64 = 0.2;
 
@@ -113,32 +114,62 @@ impl Value {
     pub fn best(&self, appraisal: &Appraisal, allowed: &[bool]) -> f64 {
         best_allowed(self.values(appraisal), allowed).1
     }
+
+    /// The root mean squared error of the rewards that it expects at these visits.
+    pub fn error(&self, records: &Records, visits: &[usize]) -> Result<f64> {
+        let mut squares = Moments::default();
+        for some in visits.chunks(BATCH) {
+            let appraisals = self.appraise(records.summaries(some.iter().copied()), records.summariser.width)?;
+            for (&visit, appraisal) in some.iter().zip(&appraisals) {
+                let given = records.cohort.visit(visit).treatment.zip(records.rewards[visit]);
+                let (treatment, reward) = given.expect("these visits are complete");
+                squares.add((self.of(appraisal, treatment).0 - reward).powi(2));
+            }
+        }
+        Ok(squares.mean.sqrt())
+    }
 }
 
 fn stages(discount: f64) -> usize {
     (5.0 / (1.0 - discount)).clamp(20.0, 300.0) as usize
 }
 
+/// Trains this many networks on the `fitted` visits.
+///
+/// Weight decay keeps a network from learning noise, but blurs a disease that has fine detail and little noise. So a
+/// lone network is trained both with and almost without it, and the `held` visits choose.
 pub fn train(
     records: &Records,
-    visits: &[usize],
+    [fitted, held]: [&[usize]; 2],
     networks: usize,
     discount: f64,
     random: &mut Random,
     progress: &Progress,
 ) -> Result<Arrays> {
-    let (seed, mut arrays, stages_done) = (random.random(), Arrays::default(), AtomicUsize::new(0));
-    let train_one = |(index, names): (usize, &[&'static str; 4])| {
-        let (random, mut note) = (&mut crate::maths::random(seed, index as u64), |loss| {
-            // The first network's curve stands for all.
-            if index == 0 {
+    // Weights forget in about three epochs, which holds a small cohort's network back more than a large one's.
+    let decay = (1.0 / (RATE * 3.0 * fitted.len().div_ceil(BATCH) as f32)).clamp(LEAST_DECAY, 0.5);
+    let mut trials: Vec<(usize, f32)> = (0..networks).map(|network| (network, decay)).collect();
+    trials.extend((networks == 1).then_some((0, LEAST_DECAY)));
+    let (seed, stages_done) = (random.random(), AtomicUsize::new(0));
+    let train_one = |(trial, &(network, decay)): (usize, &(usize, f32))| {
+        let (random, mut note) = (&mut crate::maths::random(seed, network as u64), |loss| {
+            // The first curve stands for all.
+            if trial == 0 {
                 progress.note(Losses { training: loss, validation: None });
             }
-            progress.reach(stages_done.fetch_add(1, Relaxed) as f64 / (networks * stages(discount)) as f64)
+            progress.reach(stages_done.fetch_add(1, Relaxed) as f64 / (trials.len() * stages(discount)) as f64)
         });
-        train_network(records, visits, &[*names], discount, random, &mut note)
+        train_network(records, fitted, &NETWORKS[network..=network], discount, decay, random, &mut note)
     };
-    let trained = NETWORKS[..networks].par_iter().enumerate().map(train_one).collect::<Result<Vec<_>>>()?;
+    let mut trained = trials.par_iter().enumerate().map(train_one).collect::<Result<Vec<_>>>()?;
+    if networks == 1 {
+        let error = |arrays| {
+            Value::new(&mut Layers::Saved(arrays), &NETWORKS[..1], &records.summariser, discount)?.error(records, held)
+        };
+        let needs_detail = error(&trained[1])? < 0.9 * error(&trained[0])?;
+        return Ok(trained.swap_remove(needs_detail.into()));
+    }
+    let mut arrays = Arrays::default();
     trained.into_iter().for_each(|network| arrays.extend(network));
     Ok(arrays)
 }
@@ -150,6 +181,7 @@ fn train_network(
     visits: &[usize],
     names: &[[&'static str; 4]],
     discount: f64,
+    weight_decay: f32,
     random: &mut Random,
     after_a_stage: &mut dyn FnMut(f64) -> Result<()>,
 ) -> Result<Arrays> {
@@ -157,8 +189,7 @@ fn train_network(
     let value = Value::new(&mut Layers::Fresh { random, made: &mut made }, names, summariser, discount)?;
     let (epoch, stages) = (visits.len().div_ceil(BATCH), stages(discount));
     let steps_a_stage = ((40 * epoch).clamp(1_000, 14_000) / stages).max(if epoch > 100 { 60 } else { 10 });
-    // Weights forget in about three epochs, which holds a small cohort's network back more than a large one's.
-    let mut adam = Adam::new(made, RATE, (1.0 / (RATE * 3.0 * epoch as f32)).clamp(0.02, 0.5));
+    let mut adam = Adam::new(made, RATE, weight_decay);
     let (width, parts) = (summariser.width, 2 * summariser.ingredient_count);
     for stage in 0..stages {
         let target = Value::new(&mut Layers::Saved(&adam.snapshot()?), names, summariser, discount)?;
