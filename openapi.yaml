@@ -2131,6 +2131,12 @@ components:
           items:
             $ref: '#/components/schemas/Effect'
           default: []
+        modifiers:
+          type: array
+          items:
+            type: string
+          description: The features that clearly change how the treatments compare.
+          default: []
         subtypes:
           type: array
           items:
@@ -2256,6 +2262,27 @@ components:
       description: Those who stayed stand in for those like them who left.
       enum:
       - censored
+    ChanceTable:
+      type: object
+      description: For each value of one feature, the chance of each treatment.
+      required:
+      - feature
+      - chances
+      properties:
+        feature:
+          type: string
+        chances:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties:
+              type: number
+              format: double
+            propertyNames:
+              type: string
+          propertyNames:
+            type: string
+      additionalProperties: false
     Change:
       type: object
       required:
@@ -3005,6 +3032,12 @@ components:
           items:
             $ref: '#/components/schemas/Effect'
           default: []
+        modifiers:
+          type: array
+          items:
+            type: string
+          description: The features that clearly change how the treatments compare.
+          default: []
         subtypes:
           type: array
           items:
@@ -3043,30 +3076,11 @@ components:
         enum:
         - uniform
       - type: object
-        description: For each value of one feature, the chance of each treatment.
         required:
         - table
         properties:
           table:
-            type: object
-            description: For each value of one feature, the chance of each treatment.
-            required:
-            - feature
-            - chances
-            properties:
-              feature:
-                type: string
-              chances:
-                type: object
-                additionalProperties:
-                  type: object
-                  additionalProperties:
-                    type: number
-                    format: double
-                  propertyNames:
-                    type: string
-                propertyNames:
-                  type: string
+            $ref: '#/components/schemas/ChanceTable'
     Flaws:
       type: object
       description: What real records do to the truth. All default to 0.
@@ -4742,6 +4756,12 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Effect'
+          default: []
+        modifiers:
+          type: array
+          items:
+            type: string
+          description: The features that clearly change how the treatments compare.
           default: []
         subtypes:
           type: array

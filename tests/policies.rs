@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use regimen::evaluation::{Baseline, Contender, PolicyResult, Simulation};
-use regimen::maths::{Moments, normal, pick, random};
+use regimen::maths::{Moments, normal, pick, random, softmax};
 use regimen::policies::baselines::{Always, Reads, Thompson, Uniform};
 use regimen::policies::{AnyPolicy, Decoding, Latent, Method, Model, Question, Selection, Training, calibration};
 use regimen::progress::Progress;
@@ -237,4 +237,49 @@ fn chances_of_a_yes_or_no_are_calibrated_under_the_models_own_care() {
     let gaps: Vec<f64> = calibration(pairs).iter().map(|band| band.observed.value - band.predicted).collect();
     eprintln!("observed less predicted, by tenth: {gaps:.3?}");
     assert!(gaps.len() == 10 && gaps.iter().all(|gap| gap.abs() < 0.05));
+}
+
+/// Severity lasts, so the sick mostly stay on "c", and those who switch are much alike. "b" works better with weight.
+fn lasting_severity(seed: u64, is_randomised: bool) -> Cohort {
+    let (treatments, outcome) = (["a", "b", "c"].map(String::from).into(), Outcome::number("score", Goal::Minimize));
+    let features = ["age", "weight"].map(Feature::number).into();
+    let (mut cohort, random) =
+        (Cohort::new(Schema { treatments, outcome, features, log_gap: None }, true), &mut random(seed, 0));
+    for _ in 0..400 {
+        let ([age, weight, severity], arm) = ([(); 3].map(|()| normal(random)), random.random_range(0..3));
+        for _ in 0..4 {
+            let mut chances = [-severity, 0.0, severity];
+            softmax(&mut chances);
+            let treatment = if is_randomised { arm } else { pick(&chances, random.random()) };
+            let outcome = severity + 0.5 * normal(random) + [0.0, -0.6 * weight, 1.0][treatment];
+            cohort.push(
+                Visit { context: &[age, weight], day: None, treatment: Some(treatment), outcome: Some(outcome) },
+                None,
+            );
+        }
+        cohort.end_patient();
+    }
+    cohort.summarised()
+}
+
+#[test]
+fn a_card_names_what_drove_the_choices_and_what_changes_the_effects() {
+    for (seed, is_randomised) in (0..6).zip([false, true].into_iter().cycle()) {
+        let card = train(&lasting_severity(seed, is_randomised), Training::default()).description.card;
+        let drivers: &[&str] = if is_randomised { &[] } else { &["the last outcome"] };
+        assert_eq!(card.assignment.unwrap().depends_on, drivers, "seed {seed}");
+        assert_eq!(card.findings.modifiers, ["weight"], "seed {seed}");
+    }
+}
+
+#[test]
+fn a_planner_does_not_learn_a_small_cohorts_noise() {
+    let ratio = |seed| {
+        let cohort = logs("alzheimer", Flaws { outcome_noise: 30.0, ..Flaws::default() }, 400, 4, seed);
+        let findings =
+            train(&cohort, Training { method: Method::Kds, ..Training::default() }).description.card.findings;
+        findings.held_out.rmse.unwrap() / findings.baseline.unwrap().rmse.unwrap()
+    };
+    let ratios = [1, 2, 3].map(ratio);
+    assert!(ratios.iter().sum::<f64>() / 3.0 < 1.03, "{ratios:?}");
 }

@@ -96,7 +96,8 @@ pub(super) fn answer(id: String, past: &Recollection, terms: &Terms, visit: &Vis
     let (schema, serving) = (model.schema(), &terms.serving);
     let named: Context = json::read(&visit.context)?;
     let context = schema.encode_context(&named);
-    let mut warnings = schema.context_warnings(&named, &context);
+    let (day, mut warnings) = (day_of(visit), schema.context_warnings(&named, &context));
+    warnings.extend(day.zip(past.day).and_then(|(now, before)| schema.gap_warning(now - before)));
 
     let excluded = exclusions::excluded(schema, serving, &terms.exclude, &terms.standing, &mut warnings);
     require!(excluded.contains(&false), "nothing_allowed", "exclude and the standing exclusions leave no treatment");
@@ -120,13 +121,8 @@ pub(super) fn answer(id: String, past: &Recollection, terms: &Terms, visit: &Vis
         warnings.push(Warning::new("low_support", detail));
     }
 
-    let question = Question {
-        context: &context,
-        day: day_of(visit),
-        allowed: &allowed,
-        selection: serving.selection,
-        draws: serving.draws,
-    };
+    let question =
+        Question { context: &context, day, allowed: &allowed, selection: serving.selection, draws: serving.draws };
     let decision = belief.decide(&question)?;
     decision.check()?;
     let ranking = decision.ranking(&allowed);

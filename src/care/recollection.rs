@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::visit::encoded;
+use super::visit::{day_of, encoded};
 use crate::error::Result;
 use crate::maths::rounded;
 use crate::policies::{Belief, Model};
@@ -46,19 +46,21 @@ impl Lesson {
 pub(super) struct Recollection<'a> {
     pub model: &'a Model,
     pub belief: Box<dyn Belief + 'a>,
+    /// When the last visit was.
+    pub day: Option<f64>,
     lessons: Vec<Lesson>,
 }
 
 impl<'a> Recollection<'a> {
     pub fn blank(model: &'a Model) -> Self {
-        Self { model, belief: model.policy.new_belief(), lessons: Vec::new() }
+        Self { model, belief: model.policy.new_belief(), day: None, lessons: Vec::new() }
     }
 
     /// The one that is stored with a patient, if it is this model's.
     pub fn saved(model: &'a Model, patient: &PatientRow) -> Option<Self> {
         let bytes = patient.belief.as_deref().filter(|_| patient.belief_model.as_ref() == Some(&model.id))?;
         let (lessons, belief) = postcard::take_from_bytes(bytes.strip_prefix(PREFIX)?).ok()?;
-        Some(Self { model, belief: model.policy.saved_belief(belief)?, lessons })
+        Some(Self { model, belief: model.policy.saved_belief(belief)?, day: None, lessons })
     }
 
     /// Takes in the visits, and saves itself with the patient. The last visit stays outside what is saved,
@@ -72,7 +74,7 @@ impl<'a> Recollection<'a> {
             patient.belief = Some([PREFIX, &lessons, &self.belief.save()].concat());
             (patient.belief_model, patient.belief_through) = (Some(self.model.id.clone()), through.visit);
         }
-        self.take_in(last, true).map(|()| self)
+        self.take_in(last, true).map(|()| Self { day: day_of(last), ..self })
     }
 
     fn take_in(&mut self, row: &VisitRow, may_teach: bool) -> Result<()> {

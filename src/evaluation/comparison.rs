@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::error::{Result, require};
 use crate::maths::Moments;
-use crate::policies::{Estimate, Model, Question, Selection};
+use crate::policies::{Estimate, Model, Question};
 use crate::progress::Progress;
 use crate::records::Cohort;
 
@@ -71,13 +71,7 @@ impl<'a> Side<'a> {
         let (mut belief, allowed, mut opinions) =
             (self.model.policy.new_belief(), self.model.supported(min_support), Vec::new());
         for visit in self.cohort.history(patient) {
-            let question = Question {
-                context: visit.context,
-                day: visit.day,
-                allowed: &allowed,
-                selection: Selection::Greedy,
-                draws: None,
-            };
+            let question = Question::greedy(visit.context, visit.day, &allowed);
             let decision = belief.decide(&question)?;
             let first = question.best(decision.merits);
             let predicted = decision.expected.zip(visit.treatment).map(|(expected, given)| expected[given]);

@@ -1,5 +1,7 @@
 //! How treatments were given out: as if by chance or by what was known, and whether each reached all kinds of patient.
 
+use std::collections::BTreeMap;
+
 use faer::linalg::solvers::Solve;
 use faer::{Mat, MatRef, Side};
 use rand::RngExt;
@@ -42,8 +44,13 @@ struct Choice {
     patient: usize,
     treatment: usize,
     /// `None` at a first visit.
-    switched: Option<bool>,
+    last: Option<usize>,
 }
+
+/// A choice's stratum and its group within that, if it counts.
+type Grouping = fn(&Choice) -> Option<(usize, usize)>;
+/// The choices of each group.
+type Stratum = Vec<Vec<usize>>;
 
 struct Sample {
     names: Vec<String>,
@@ -55,13 +62,18 @@ struct Sample {
 impl Assignment {
     pub fn of(cohort: &Cohort) -> Result<Self> {
         let (sample, treatments) = (Sample::of(cohort), cohort.schema.treatments.len());
-        // Staying on a treatment is no new choice of it, and would count one choice many times.
-        let of_treatment = |choice: &Choice| (choice.switched != Some(false)).then_some(choice.treatment);
-        let of_switching = |choice: &Choice| choice.switched.map(usize::from);
+        let groupings: [Grouping; 3] = [
+            // Staying on a treatment is no new choice of it, and would count one choice many times.
+            |choice| (choice.last != Some(choice.treatment)).then_some((0, choice.treatment)),
+            |choice| choice.last.map(|last| (0, usize::from(last != choice.treatment))),
+            // Among those who come from one treatment, staying is a choice like any other.
+            |choice| choice.last.map(|last| (last, choice.treatment)),
+        ];
         let mut chances = Vec::new();
-        for (input, name) in sample.names.iter().enumerate() {
-            chances.extend(sample.chance_of_imbalance(input, treatments, of_treatment).map(|chance| (chance, name)));
-            chances.extend(sample.chance_of_imbalance(input, 2, of_switching).map(|chance| (chance, name)));
+        for strata in groupings.map(|grouping| sample.strata(grouping)) {
+            for (input, name) in sample.names.iter().enumerate() {
+                chances.extend(sample.chance_of_imbalance(input, &strata).map(|chance| (chance, name)));
+            }
         }
         chances.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut depends_on = Vec::new();
@@ -91,7 +103,7 @@ impl Sample {
                 if let Some(treatment) = visit.treatment {
                     inputs.push(&mut sample.rows, &memory, visit.context, visit.day);
                     sample.rows.push(memory.reward.map_or(0.0, tamed));
-                    sample.choices.push(Choice { patient, treatment, switched: last.map(|last| last != treatment) });
+                    sample.choices.push(Choice { patient, treatment, last });
                 }
                 inputs.remember(&mut memory, visit);
                 last = visit.treatment;
@@ -100,29 +112,36 @@ impl Sample {
         sample
     }
 
-    /// The p-value of an input's differing between groups, by the analysis of variance.
-    fn chance_of_imbalance(
-        &self,
-        input: usize,
-        groups: usize,
-        group_of: impl Fn(&Choice) -> Option<usize>,
-    ) -> Option<f64> {
-        let mut groups = vec![Moments::default(); groups];
-        for (choice, row) in self.choices.iter().zip(self.rows.chunks_exact(self.names.len())) {
-            group_of(choice).into_iter().for_each(|group| groups[group].add(row[input]));
+    /// Without the groups that are too small to tell anything.
+    fn strata(&self, grouping: Grouping) -> Vec<Stratum> {
+        let mut strata = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
+        for (index, choice) in self.choices.iter().enumerate() {
+            if let Some((stratum, group)) = grouping(choice) {
+                strata.entry(stratum).or_default().entry(group).or_default().push(index);
+            }
         }
-        groups.retain(|group| group.count >= LEAST_VISITS as f64);
-        let mut all = Moments::default();
-        groups.iter().for_each(|&group| all.merge(group));
-        if groups.len() < 2 || all.sd() < 1e-9 {
-            return None;
+        let large =
+            |groups: BTreeMap<_, Vec<_>>| groups.into_values().filter(|group| group.len() >= LEAST_VISITS).collect();
+        strata.into_values().map(large).collect()
+    }
+
+    /// The p-value of an input's differing between the groups of a stratum, by the analysis of variance.
+    fn chance_of_imbalance(&self, input: usize, strata: &[Stratum]) -> Option<f64> {
+        let of_group =
+            |choices: &Vec<usize>| choices.iter().map(|choice| self.rows[choice * self.names.len() + input]).collect();
+        let (mut chi_squared, mut freedom) = (0.0, 0.0);
+        for stratum in strata {
+            let (groups, mut all): (Vec<Moments>, _) = (stratum.iter().map(of_group).collect(), Moments::default());
+            groups.iter().for_each(|&group| all.merge(group));
+            if groups.len() >= 2 && all.sd() > 1e-9 {
+                chi_squared +=
+                    groups.iter().map(|group| group.count * ((group.mean - all.mean) / all.sd()).powi(2)).sum::<f64>();
+                freedom += (groups.len() - 1) as f64;
+            }
         }
-        let chi_squared: f64 =
-            groups.iter().map(|group| group.count * ((group.mean - all.mean) / all.sd()).powi(2)).sum();
         // Wilson and Hilferty: the cube root of χ² over its degrees of freedom is nearly normal.
-        let freedom = (groups.len() - 1) as f64;
         let variance = 2.0 / (9.0 * freedom);
-        Some(normal_cdf((1.0 - variance - (chi_squared / freedom).cbrt()) / variance.sqrt()))
+        (freedom > 0.0).then(|| normal_cdf((1.0 - variance - (chi_squared / freedom).cbrt()) / variance.sqrt()))
     }
 
     /// A ridge regression on half the patients scores how typical of each treatment a visit is. In the other half,

@@ -40,6 +40,9 @@ pub struct Findings {
     pub calibration: Vec<Band>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub effects: Vec<Effect>,
+    /// The features that clearly change how the treatments compare.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub modifiers: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub subtypes: Vec<Subtype>,
     /// The standard deviation of patients' responses around their subtype's, in the outcome's units.

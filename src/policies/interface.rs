@@ -33,7 +33,11 @@ pub struct Question<'a> {
     pub draws: Option<u32>,
 }
 
-impl Question<'_> {
+impl<'a> Question<'a> {
+    pub fn greedy(context: &'a [f64], day: Option<f64>, allowed: &'a [bool]) -> Self {
+        Self { context, day, allowed, selection: Selection::Greedy, draws: None }
+    }
+
     /// The allowed treatment with the highest merit.
     pub fn best(&self, merits: impl IntoIterator<Item = f64>) -> usize {
         best_allowed(merits, self.allowed).0
@@ -139,7 +143,7 @@ pub trait Policy: Send + Sync {
     fn forecast(&self, state: &Self::State, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
         let allowed = &vec![true; plan.schema.treatments.len()];
         let future = plan.follow(self, state, context, day, |step, state, context, day| {
-            let question = Question { context, day, allowed, selection: Selection::Greedy, draws: None };
+            let question = Question::greedy(context, day, allowed);
             Ok(self.decide(state, &question)?.expected.map(|expected| expected[plan.treatments[step]]))
         });
         future.map(Vec::from_iter)

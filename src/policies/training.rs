@@ -150,7 +150,7 @@ impl Training {
         ];
         for (name, value, least, most, applies) in settings {
             let Some(value) = value else { continue };
-            require!(applies, "invalid_setting", "`{name}` does not apply to this method and latent");
+            require!(applies, "invalid_setting", "`{name}` does not apply to this kind of model");
             require!((least..=most).contains(&value), "invalid_setting", "`{name}` must be from {least} to {most}");
         }
         Ok(())

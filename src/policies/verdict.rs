@@ -8,6 +8,7 @@ use crate::records::{Cohort, Schema};
 
 /// Below this, most patients are unlike those who got a treatment.
 const POOR_OVERLAP: f64 = 0.5;
+const FEW_VISITS: usize = 500;
 
 pub fn card(cohort: &Cohort, findings: Findings) -> Result<Card> {
     let (schema, support, assignment) = (&cohort.schema, cohort.support(), Assignment::of(cohort)?);
@@ -24,7 +25,9 @@ pub fn card(cohort: &Cohort, findings: Findings) -> Result<Card> {
     let summary = [
         Some(on_effects(schema, &findings.effects, treatments_differ)),
         (findings.subtypes.len() > 1).then(|| format!("Held-out patients are best predicted with {} subtypes. They are patterns in these records, and not diagnoses.", findings.subtypes.len())),
+        (!findings.modifiers.is_empty()).then(|| format!("How the treatments compare depends on {}, so the best on average need not be a patient's best.", listed(&findings.modifiers))),
         Some(on_design(&assignment)),
+        (assignment.design == Design::LooksRandomised && cohort.visit_count() < FEW_VISITS).then(|| "In so few visits, only a strong dependence would show.".to_owned()),
         narrow.map(|names| format!("Most patients are unlike those who got {names}, so for them the model extrapolates.")),
         rare.map(|names| format!("With fewer than {DEFAULT_MIN_SUPPORT} visits, these are not recommended by default: {names}.")),
         on_prediction(&findings),
@@ -85,7 +88,10 @@ fn on_design(Assignment { design, depends_on, .. }: &Assignment) -> String {
 }
 
 fn on_prediction(findings: &Findings) -> Option<String> {
-    let gain = findings.baseline.as_ref()?.log_loss? - findings.held_out.log_loss?;
+    let (ours, plain) = (&findings.held_out, findings.baseline.as_ref()?);
+    // Under normal errors, the logarithm of their size is the log-loss but for a constant.
+    let by_errors = || Some((plain.rmse? / ours.rmse?).ln());
+    let gain = plain.log_loss.zip(ours.log_loss).map(|(plain, ours)| plain - ours).or_else(by_errors)?;
     let how = match gain {
         0.01.. => "better than",
         ..-0.01 => "worse than",

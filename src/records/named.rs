@@ -135,15 +135,33 @@ impl Schema {
         self.features.iter().map(|feature| value(feature).unwrap_or(f64::NAN)).collect()
     }
 
-    /// A warning for each feature that `encode_context` left missing.
+    /// A warning for each feature that `encode_context` left missing, or that lies well outside training.
     pub fn context_warnings(&self, context: &Context, encoded: &[f64]) -> Vec<Warning> {
-        let unread = self.features.iter().zip(encoded).filter(|(_, value)| value.is_nan());
-        unread
-            .map(|(feature, _)| match context.get(&feature.name) {
-                Some(value) if !value.is_null() && value != "" => Warning::about("unknown_category", feature),
-                _ => Warning::about("missing_feature", feature),
-            })
-            .collect()
+        let warning = |(feature, &value): (&Feature, &f64)| match (&feature.kind, context.get(&feature.name)) {
+            (_, Some(sent)) if value.is_nan() && !sent.is_null() && sent != "" => {
+                Some(Warning::about("unknown_category", feature))
+            }
+            _ if value.is_nan() => Some(Warning::about("missing_feature", feature)),
+            (FeatureKind::Number(summary @ Summary { min, max, .. }), _) if summary.is_unfamiliar(value) => {
+                let detail = format!("{} is {value}, and training saw only {min} to {max}", quoted(&feature.name));
+                Some(Warning::new("outside_training", detail))
+            }
+            _ => None,
+        };
+        self.features.iter().zip(encoded).filter_map(warning).collect()
+    }
+
+    /// A warning where a model reads the time between visits, and this many days are none that it knows.
+    pub fn gap_warning(&self, days: f64) -> Option<Warning> {
+        let gaps = self.log_gap?;
+        let detail = match days {
+            ..0.0 => "this visit is dated before the last one".to_owned(),
+            _ if days.ln_1p() > gaps.max + 1.0 => {
+                format!("the last visit was {days:.0} days ago, far longer than any gap in training")
+            }
+            _ => return None,
+        };
+        Some(Warning::new("unusual_gap", detail))
     }
 
     /// The inverse of `encode_context`.

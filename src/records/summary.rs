@@ -56,12 +56,22 @@ impl Summary {
         (value - self.mean) / self.sd
     }
 
-    /// Whether a value is more likely a slip of the keyboard than a patient: further outside the range than the
-    /// range is wide. A long upper tail, as many lab values have, gets four times that room.
-    pub fn is_far(&self, value: f64) -> bool {
+    /// How far a value lies outside the range, in widths of the range. A long upper tail, as many lab values have,
+    /// gets four times the room.
+    fn overshoot(&self, value: f64) -> f64 {
         let span = if self.max > self.min { self.max - self.min } else { self.max.abs().max(1.0) };
         let long_tail = self.max - self.median > 3.0 * (self.median - self.min);
-        value < self.min - span || value > self.max + if long_tail { 4.0 * span } else { span }
+        (self.min - value).max((value - self.max) / if long_tail { 4.0 } else { 1.0 }) / span
+    }
+
+    /// Whether a value is more likely a slip of the keyboard than a patient.
+    pub fn is_far(&self, value: f64) -> bool {
+        self.overshoot(value) > 1.0
+    }
+
+    /// Whether a model would be guessing about it.
+    pub fn is_unfamiliar(&self, value: f64) -> bool {
+        self.overshoot(value) > 0.25
     }
 
     pub(super) fn is_sound(&self) -> bool {

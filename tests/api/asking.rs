@@ -159,3 +159,23 @@ fn standing_exclusions_cover_ingredients_at_every_visit() {
         assert_eq!(server.ask("p", json!({"exclude": ["none"]})).expect(201)["excluded"], json!(["none"]));
     });
 }
+
+#[test]
+fn an_unfamiliar_value_or_gap_is_answered_with_a_warning() {
+    let database = Database::sqlite();
+    let server = database.serve(&[]);
+    let row = |row: usize| {
+        format!("{},{},{},{},{}\n", row / 2, row % 2 * (10 + row % 50), ["a", "b"][row / 3 % 2], 40 + row % 41, row % 7)
+    };
+    let columns = "patient=id&time=day&time_unit=days&treatment=drug&outcome=pain&goal=minimize&features=age";
+    server.serve_table("pain", columns, "id,day,drug,age,pain\n".to_owned() + &(0..200).map(row).collect::<String>());
+    let codes = |age, at| {
+        let history = json!([{"at": "2027-01-01T00:00:00Z", "treatment": "a", "outcome": 3}]);
+        let question = json!({"history": history, "context": {"age": age}, "at": at});
+        let answer = server.post("/v1/programs/pain/recommendations", question).expect(200);
+        list(&answer["warnings"]).iter().map(|warning| text(&warning["code"]).to_owned()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(codes(85, "2027-02-01T00:00:00Z"), "");
+    assert_eq!(codes(7, "2072-02-01T00:00:00Z"), "outside_training unusual_gap");
+    assert_eq!(codes(70, "2026-02-01T00:00:00Z"), "unusual_gap");
+}

@@ -149,6 +149,14 @@ mod tests {
     }
 
     #[test]
+    fn observed_care_is_reweighted_for_those_who_left() {
+        let patient = |weight: f64, outcome| {
+            Terms::new(&[Step { log_observed_weight: weight.ln(), outcome, ..Step::default() }], 1.0)
+        };
+        assert!((estimate(&[patient(1.0, 2.0), patient(3.0, 6.0)]).observed.value - 5.0).abs() < 1e-12);
+    }
+
+    #[test]
     fn resampled_intervals_match_the_standard_error() {
         let (count, random) = (4_000, &mut random(5, 0));
         // Equal weights of 2, so that IS is twice observed care and their difference is observed care again.

@@ -17,8 +17,15 @@ pub enum FixedPolicy {
     Always(String),
     /// Any treatment, each as likely as another.
     Uniform,
-    /// For each value of one feature, the chance of each treatment.
-    Table { feature: String, chances: BTreeMap<String, BTreeMap<String, f64>> },
+    Table(ChanceTable),
+}
+
+/// For each value of one feature, the chance of each treatment.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ChanceTable {
+    feature: String,
+    chances: BTreeMap<String, BTreeMap<String, f64>>,
 }
 
 struct Table {
@@ -33,7 +40,7 @@ impl FixedPolicy {
         let (name, chances) = match self {
             Self::Always(treatment) => return Ok(Box::new(Always(schema.treatment("policy.always", treatment)?))),
             Self::Uniform => return Ok(Box::new(Uniform)),
-            Self::Table { feature, chances } => (feature, chances),
+            Self::Table(ChanceTable { feature, chances }) => (feature, chances),
         };
         let unknown = || {
             Error::invalid(

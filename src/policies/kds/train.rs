@@ -15,11 +15,11 @@ use super::symbols::Alphabet;
 use super::value::{self, Appraisal, NETWORKS, Value};
 use crate::error::{Result, require};
 use crate::maths::{Moments, Random, best_allowed, logistic, quantile, random};
-use crate::policies::examples::shuffled_patients;
+use crate::policies::examples::{Examples, shuffled_patients};
 use crate::policies::family::{Task, Trained};
 use crate::policies::inputs::Inputs;
 use crate::policies::neural::{Layers, matrix, values};
-use crate::policies::{Arrays, Findings, HeldOut, Method, NextVisit};
+use crate::policies::{Arrays, Findings, HeldOut, Method, NextVisit, regression};
 
 /// Half-precision values that the kernel may put in a checkpoint.
 const KERNEL_VALUES: usize = 24_000_000;
@@ -72,9 +72,14 @@ fn replay(records: &Records, tracker: &Tracker, value: &Value, patients: &[usize
 }
 
 pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<Structure>> {
-    let (records, random) = (Records::new(cohort, &training.hidden_from_pomdp)?, &mut random(training.seed, 0));
+    let random = &mut random(training.seed, 0);
     let patients = shuffled_patients(cohort, random)?;
     let (held, fitted) = patients.split_at((patients.len() / 10).clamp(1, 3_000));
+    let baseline = {
+        let examples = &Examples::new(cohort)?;
+        Some(regression::score(examples, fitted, held)?.scores(examples, held.len()))
+    };
+    let records = Records::new(cohort, &training.hidden_from_pomdp)?;
     require!(!records.complete(fitted).is_empty(), "no_outcomes", "no visit has both a treatment and an outcome");
     let (states, depth) = (training.states.unwrap_or(20), training.depth.unwrap_or(5));
     // Values of the far future are mostly noise, so by default the planner looks a third of a history ahead.
@@ -104,7 +109,7 @@ pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<
         pomdp,
     };
     let mut findings =
-        Findings { held_out: HeldOut { patients: held.len(), ..HeldOut::default() }, ..Findings::default() };
+        Findings { held_out: HeldOut { patients: held.len(), ..HeldOut::default() }, baseline, ..Findings::default() };
     if rule == Rule::Pomdp {
         return Ok((structure, arrays, findings));
     }

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::history::Summariser;
 use super::records::Records;
 use crate::error::Result;
-use crate::maths::{Moments, Random, best_allowed};
+use crate::maths::{Moments, Random, argmax, best_allowed};
 use crate::policies::Arrays;
 use crate::policies::neural::{Adam, Dense, Layers, matrix, values};
 use crate::progress::{Losses, Progress};
@@ -23,6 +23,7 @@ const HIDDEN: [usize; 2] = [128, 96];
 const BATCH: usize = 256;
 const RATE: f32 = 2e-3;
 const LEAST_DECAY: f32 = 0.02;
+const MOST_DECAY: f32 = 5.0;
 /// How often one feature of a training history is hidden, so that a missing or new value meets a cautious answer.
 const HIDING: f64 = 0.2;
 
@@ -137,7 +138,7 @@ fn stages(discount: f64) -> usize {
 /// Trains this many networks on the `fitted` visits.
 ///
 /// Weight decay keeps a network from learning noise, but blurs a disease that has fine detail and little noise. So a
-/// lone network is trained both with and almost without it, and the `held` visits choose.
+/// lone network is trained with less and less of it, and the `held` visits choose.
 pub fn train(
     records: &Records,
     [fitted, held]: [&[usize]; 2],
@@ -147,9 +148,12 @@ pub fn train(
     progress: &Progress,
 ) -> Result<Arrays> {
     // Weights forget in about three epochs, which holds a small cohort's network back more than a large one's.
-    let decay = (1.0 / (RATE * 3.0 * fitted.len().div_ceil(BATCH) as f32)).clamp(LEAST_DECAY, 0.5);
+    let decay = (1.0 / (RATE * 3.0 * fitted.len().div_ceil(BATCH) as f32)).clamp(LEAST_DECAY, MOST_DECAY);
     let mut trials: Vec<(usize, f32)> = (0..networks).map(|network| (network, decay)).collect();
-    trials.extend((networks == 1).then_some((0, LEAST_DECAY)));
+    if networks == 1 {
+        trials.extend((decay > 25.0 * LEAST_DECAY).then(|| (0, (decay * LEAST_DECAY).sqrt())));
+        trials.push((0, LEAST_DECAY));
+    }
     let (seed, stages_done) = (random.random(), AtomicUsize::new(0));
     let train_one = |(trial, &(network, decay)): (usize, &(usize, f32))| {
         let (random, mut note) = (&mut crate::maths::random(seed, network as u64), |loss| {
@@ -166,8 +170,10 @@ pub fn train(
         let error = |arrays| {
             Value::new(&mut Layers::Saved(arrays), &NETWORKS[..1], &records.summariser, discount)?.error(records, held)
         };
-        let needs_detail = error(&trained[1])? < 0.9 * error(&trained[0])?;
-        return Ok(trained.swap_remove(needs_detail.into()));
+        // Each step down must gain more than chance would give.
+        let merits = (0..).zip(&trained).map(|(step, arrays)| Ok(-error(arrays)? * 1.03_f64.powi(step)));
+        let best = argmax(merits.collect::<Result<Vec<_>>>()?);
+        return Ok(trained.swap_remove(best));
     }
     let mut arrays = Arrays::default();
     trained.into_iter().for_each(|network| arrays.extend(network));

@@ -46,8 +46,8 @@ pub fn read(bytes: impl AsRef<[u8]>, meaning: &Meaning, format: &Format) -> Resu
     let propensities = roles.propensity.as_ref().map(|column| reader.propensities(column)).transpose()?;
 
     if let Some(row) = treatments.rows.iter().position(|given| given.is_some_and(|given| !is_name[given as usize])) {
-        let complaint = "is too long for a treatment's name, or holds a control character";
-        return Err(roles.treatment[0].fault("invalid_name", &reader.lines, row, complaint));
+        let complaint = format!("is longer than {} characters, or holds a control character", limits::NAME_CHARS);
+        return Err(roles.treatment[0].fault("invalid_name", &reader.lines, row, &complaint));
     }
     let column = quoted(&roles.treatment[0].name);
     require!(!treatments.values.is_empty(), "too_few_treatments", "column {column} names no treatment");

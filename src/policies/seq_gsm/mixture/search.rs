@@ -166,23 +166,27 @@ impl<'a> Search<'a> {
     /// A lenient score test of each input's heads. The prior drops later what gets through by chance.
     fn modifiers(&self, weights: &Weights) -> Vec<usize> {
         let (examples, treatments) = (self.data.examples, weights.treatments);
-        let visits = self.everyone.iter().flat_map(|&patient| examples.visits(patient));
+        let visits =
+            self.everyone.iter().flat_map(|&patient| examples.visits(patient).map(move |visit| (patient, visit)));
         let mut by_treatment = vec![Vec::new(); treatments + 1];
-        for (visit, [_, by_effect]) in visits.zip(self.on(self.everyone).by_offsets(weights)) {
-            by_treatment[examples.treatments[visit]].push((examples.row(visit), by_effect));
+        for ((patient, visit), [_, by_effect]) in visits.zip(self.on(self.everyone).by_offsets(weights)) {
+            by_treatment[examples.treatments[visit]].push((patient, examples.row(visit), by_effect));
         }
         let (mut surprise, mut tested) = (vec![0.0; weights.inputs], 0.0_f64);
         for visits in by_treatment[..treatments].iter().filter(|visits| visits.len() >= 10) {
             let mut centre = vec![0.0; weights.inputs];
-            visits.iter().for_each(|(inputs, _)| add_scaled(&mut centre, 1.0 / visits.len() as f64, inputs));
-            let mut sums = vec![[0.0, 1e-9]; weights.inputs];
-            for (inputs, by_effect) in visits {
-                for ((sums, input), centre) in sums.iter_mut().zip(*inputs).zip(&centre) {
-                    let score = by_effect * (input - centre);
-                    *sums = [sums[0] + score, sums[1] + score * score];
+            visits.iter().for_each(|(_, inputs, _)| add_scaled(&mut centre, 1.0 / visits.len() as f64, inputs));
+            for (input, surprise) in surprise.iter_mut().enumerate() {
+                let score = |(_, inputs, by_effect): &(usize, &[f64], f64)| by_effect * (inputs[input] - centre[input]);
+                let (mut sum, mut by_visit, mut by_patient) = (0.0, 0.0, 0.0);
+                for own in visits.chunk_by(|a, b| a.0 == b.0) {
+                    let own_sum: f64 = own.iter().map(score).sum();
+                    (sum, by_patient) = (sum + own_sum, by_patient + own_sum * own_sum);
+                    by_visit += own.iter().map(|visit| score(visit).powi(2)).sum::<f64>();
                 }
+                // One patient's scores on one treatment largely cancel, which only their sum shows.
+                *surprise += sum * sum / (f64::min(by_visit, by_patient) + 1e-9);
             }
-            surprise.iter_mut().zip(sums).for_each(|(surprise, [sum, squares])| *surprise += sum * sum / squares);
             tested += 1.0;
         }
         let mut modifiers: Vec<usize> =

@@ -117,6 +117,10 @@ fn the_step_by_step_posterior_equals_a_direct_gaussian_computation() {
                     linear(&layout.direct) + course_means[k] + weights.values[layout.levels.start + k] + effect(k)
                 };
                 errors.push([0, 1, 2].map(|k| reward - mean(k)));
+                // A subtype's pull is its error times its shrink.
+                let surprise: f64 =
+                    (0..3).map(|k| step.before[k] * step.verdicts[k].pull / step.verdicts[k].shrink).sum();
+                assert!((step.predicted + surprise - reward).abs() < 1e-8, "seed {seed}");
             }
             course.iter_mut().for_each(|loading| *loading *= dynamics.persistence);
             course[treatment] += dynamics.carry;
@@ -153,6 +157,9 @@ fn the_gate_reads_the_ends_and_a_trapezoid_sum_that_stops_growing() {
     weights.values[gate].copy_from_slice(&[0.3, 0.01]);
     let (dynamics, mut filter, mut step) = (weights.dynamics(), Filter::default(), Step::default());
     filter.restart(&weights, &dynamics);
+    assert_eq!(filter.means, [0.0; 4]);
+    filter.weigh_subtypes(&weights, &[1e4], &mut step);
+    assert_eq!(step.before, [0.0, 1.0]);
     for visits in 0..=64 {
         // The inputs rise in a line from 2, so both their ends and their trapezoids average to the midpoint.
         let (inputs, midpoint) = (&[2.0 + f64::from(visits)], 2.0 + f64::from(visits) / 2.0);
@@ -185,4 +192,19 @@ fn an_outcomes_likelihood_integrates_to_one_and_its_pull_is_the_slope() {
         assert!(((above.likelihood / below.likelihood).ln() / 2e-4 - at.pull).abs() < 1e-6);
         assert!(!yes_no || ((below.pull - above.pull) / 2e-4 - at.shrink).abs() < 1e-6);
     }
+}
+
+#[test]
+fn no_run_of_outcomes_rules_a_subtype_out_for_good() {
+    let shape = Shape { subtypes: 2, modifiers: Vec::new(), repeats: false, own_responses: false, horizon: 1 };
+    let mut weights = Weights::new(shape, 1, TREATMENTS, false);
+    (weights.values[WILD], weights.values[weights.layout.levels.start + 1]) = (-800.0, 8.0);
+    let (dynamics, mut filter, mut step) = (weights.dynamics(), Filter::default(), Step::default());
+    filter.restart(&weights, &dynamics);
+    for reward in [[0.0; 200].as_slice(), &[8.0; 10], &[900.0]].concat() {
+        let reading = Reading { inputs: &[1.0], treatment: 0, reward: Some(reward), offsets: [0.0; 2] };
+        assert!(filter.update(&weights, &dynamics, reading, &mut step) > 0.0);
+        assert!(step.before.iter().all(|&chance| chance > 0.0));
+    }
+    assert!(step.before[1] > 0.99);
 }

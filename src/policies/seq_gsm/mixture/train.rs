@@ -1,5 +1,7 @@
 //! Training from start to end: the shape, the network, the last fit, and what to tell of it.
 
+use std::collections::BTreeSet;
+
 use super::gradient::Data;
 use super::network::{self, Network};
 use super::policy::Structure;
@@ -109,11 +111,22 @@ fn findings(search: Search, trial: &Trial, contrasts: &Contrasts, shares: &[f64]
         held_out: ours.scores(examples, trial.losses.len()),
         baseline: Some(baseline.scores(examples, trial.losses.len())),
         effects: examples.cohort.schema.treatments.iter().zip(contrasts.of_effects(shares)).map(effect).collect(),
+        modifiers: clear_modifiers(examples, contrasts),
         calibration: ours.calibration(examples),
         subtypes: shares.iter().enumerate().map(subtype).collect(),
         own_response_sd: Some(unit.abs() * weights.variance(OWN_SPREAD).sqrt()),
         ..Findings::default()
     })
+}
+
+/// With 1% of false alarms over all inputs and treatments.
+fn clear_modifiers(examples: &Examples, contrasts: &Contrasts) -> Vec<String> {
+    let (weights, names) = (contrasts.weights, examples.inputs.names());
+    let least = normal_quantile(0.005 / (weights.inputs * weights.treatments) as f64).powi(2);
+    let is_clear =
+        |modifier| contrasts.of_modifier(modifier).iter().any(|(mean, variance)| mean * mean > least * variance);
+    let clear = weights.shape.modifiers.iter().enumerate().filter(|&(modifier, _)| is_clear(modifier));
+    clear.map(|(_, &input)| names[input].clone()).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The change in outcome for one unit of effect. For a yes or no, that in the chance of a patient at the mean chance.

@@ -55,6 +55,11 @@ impl Contrasts<'_> {
         })
     }
 
+    /// The contrasts of one modifier's heads.
+    pub fn of_modifier(&self, modifier: usize) -> Vec<(f64, f64)> {
+        self.of(|treatment| vec![(self.weights.heads_of(treatment).start + modifier, 1.0)])
+    }
+
     pub fn of_subtype(&self, subtype: usize) -> Vec<(f64, f64)> {
         self.of_effects(&(0..self.weights.shape.subtypes).map(|other| f64::from(other == subtype)).collect::<Vec<_>>())
     }
@@ -96,10 +101,8 @@ impl Uncertainty {
     pub fn measure(examples: &Examples, contrasts: &Contrasts, shares: &[f64]) -> Result<Self> {
         let weights = contrasts.weights;
         let effects = contrasts.where_it_matters(shares);
-        let of_modifier =
-            |modifier| contrasts.of(|treatment| vec![(weights.heads_of(treatment).start + modifier, 1.0)]);
         let by_modifier: Vec<_> = (0..weights.shape.modifiers.len())
-            .map(|modifier| contrasts.as_independent(of_modifier(modifier)))
+            .map(|modifier| contrasts.as_independent(contrasts.of_modifier(modifier)))
             .collect();
         let heads = (0..weights.treatments)
             .flat_map(|treatment| by_modifier.iter().map(move |heads| heads[treatment]))

@@ -13,7 +13,7 @@ use crate::maths::{Random, random};
 use crate::policies::examples::{Examples, shuffled_patients};
 use crate::policies::family::{Task, Trained};
 use crate::policies::neural::{Adam, Layers};
-use crate::policies::{AnyPolicy, Findings, HeldOut, Question, Selection, Training};
+use crate::policies::{AnyPolicy, Findings, HeldOut, Question, Training};
 use crate::progress::{Losses, Progress};
 use crate::records::Schema;
 
@@ -101,13 +101,7 @@ fn lessons(examples: &Examples, (schema, teacher): (&Schema, &dyn AnyPolicy), pr
         progress.check()?;
         let (mut belief, mut lessons) = (teacher.new_belief(), Vec::new());
         for visit in cohort.history(patient) {
-            let question = Question {
-                context: visit.context,
-                day: visit.day,
-                allowed: &allowed,
-                selection: Selection::Greedy,
-                draws: None,
-            };
+            let question = Question::greedy(visit.context, visit.day, &allowed);
             lessons.extend(belief.decide(&question)?.merits.iter().map(|&merit| merit as f32));
             belief.observe(visit)?;
         }
