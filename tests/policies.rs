@@ -6,7 +6,9 @@ use rand::RngExt;
 use regimen::evaluation::{Baseline, Contender, PolicyResult, Simulation};
 use regimen::maths::{Moments, normal, pick, random, softmax};
 use regimen::policies::baselines::{Always, Reads, Thompson, Uniform};
-use regimen::policies::{AnyPolicy, Decoding, Latent, Method, Model, Question, Selection, Training, calibration};
+use regimen::policies::{
+    AnyPolicy, Assignment, Decoding, Design, Latent, Method, Model, Question, Selection, Training, calibration,
+};
 use regimen::progress::Progress;
 use regimen::records::{Cohort, Feature, Goal, Outcome, Schema, Visit};
 use regimen::simulators::{Case, Flaws, by_name, logged_cohort};
@@ -282,4 +284,19 @@ fn a_planner_does_not_learn_a_small_cohorts_noise() {
     };
     let ratios = [1, 2, 3].map(ratio);
     assert!(ratios.iter().sum::<f64>() / 3.0 < 1.03, "{ratios:?}");
+}
+
+/// A switch never goes to the last treatment, which the last outcome betrays.
+#[test]
+fn a_trial_that_randomises_every_visit_looks_randomised() {
+    let (mut cohort, random) = (Cohort::new(equal_treatments(0, |_, usual| usual).schema, true), &mut random(1, 0));
+    for _ in 0..3_000 {
+        for _ in 0..4 {
+            let treatment = pick(&[0.6, 0.3, 0.1], random.random());
+            let (context, outcome) = (&[normal(random)], Some(2.0 * treatment as f64 + normal(random)));
+            cohort.push(Visit { context, day: None, treatment: Some(treatment), outcome }, None);
+        }
+        cohort.end_patient();
+    }
+    assert_eq!(Assignment::of(&cohort.summarised()).unwrap().design, Design::LooksRandomised);
 }

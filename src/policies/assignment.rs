@@ -62,12 +62,12 @@ struct Sample {
 impl Assignment {
     pub fn of(cohort: &Cohort) -> Result<Self> {
         let (sample, treatments) = (Sample::of(cohort), cohort.schema.treatments.len());
+        // The last outcome follows from the last treatment, so only choices after the same one are compared.
         let groupings: [Grouping; 3] = [
-            // Staying on a treatment is no new choice of it, and would count one choice many times.
-            |choice| (choice.last != Some(choice.treatment)).then_some((0, choice.treatment)),
-            |choice| choice.last.map(|last| (0, usize::from(last != choice.treatment))),
-            // Among those who come from one treatment, staying is a choice like any other.
+            |choice| choice.last.is_none().then_some((0, choice.treatment)),
             |choice| choice.last.map(|last| (last, choice.treatment)),
+            // Among many treatments, each switch is too rare to tell much alone.
+            |choice| choice.last.map(|last| (last, usize::from(last != choice.treatment))),
         ];
         let mut chances = Vec::new();
         for strata in groupings.map(|grouping| sample.strata(grouping)) {

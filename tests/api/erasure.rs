@@ -74,3 +74,19 @@ fn logs_and_metrics_never_hold_what_callers_send() {
     assert!(metrics.text().contains(counted), "{}", metrics.text());
     assert!(!(server.log() + metrics.text()).to_lowercase().contains("zebra"));
 }
+
+#[test]
+fn a_large_file_is_overwritten_at_once_and_rewritten_later() {
+    let database = Database::sqlite();
+    let server = database.serve(&[]);
+    database.execute("CREATE TABLE ballast AS SELECT zeroblob(140000000) AS bytes");
+    server.treat("zebra", &history(2));
+    server.delete(&format!("{PATIENTS}/zebra")).expect(200);
+    let stored = database.everything();
+    assert!(!stored.contains("zebra") && stored.contains("scrub_due"));
+
+    drop(server);
+    database.execute("DROP TABLE ballast; VACUUM");
+    drop(database.serve(&[]));
+    assert!(!database.everything().contains("scrub_due"));
+}
