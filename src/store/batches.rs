@@ -32,10 +32,9 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batches<In, Out> {
         for _ in 0..lanes {
             let (database, waiting) = (database.clone(), waiting.clone());
             tokio::spawn(async move {
-                let mut batch = Vec::new();
-                while waiting.lock().await.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
+                while let Some(batch) = gather(&waiting).await {
                     let (items, replies): (Vec<_>, Vec<_>) =
-                        batch.drain(..).filter(|(_, reply)| !reply.is_closed()).unzip();
+                        batch.into_iter().filter(|(_, reply)| !reply.is_closed()).unzip();
                     if !items.is_empty() {
                         answer(&database, handle, &items, replies).await;
                     }
@@ -54,6 +53,14 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batches<In, Out> {
         let answer = tokio::time::timeout(limits::DATABASE_TIME, answer).await.ok().flatten();
         answer.unwrap_or_else(|| Err(unavailable("it did not answer in time")))
     }
+}
+
+/// Waits for one item, and lets the requests that are ready to run join it.
+async fn gather<T>(waiting: &Mutex<mpsc::Receiver<T>>) -> Option<Vec<T>> {
+    let mut waiting = waiting.lock().await;
+    let first = waiting.recv().await?;
+    tokio::task::yield_now().await;
+    Some([first].into_iter().chain(std::iter::from_fn(|| waiting.try_recv().ok())).take(LARGEST_BATCH).collect())
 }
 
 /// A caller who has gone away needs no reply, so failures to send one are ignored.

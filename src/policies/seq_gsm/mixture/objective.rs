@@ -15,6 +15,7 @@ const LANES: usize = 8;
 const LEAST_SCORES: usize = 3_000;
 /// Multiplications to spend on the information. Past it, a sample of the patients stands for all.
 const INFORMATION_BUDGET: f64 = 6e10;
+const VISITS_A_SCORE: usize = 6;
 const SCORES_A_PRODUCT: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -96,13 +97,18 @@ impl Objective<'_> {
 
     /// The lower triangle of Σ g gᵀ over the patients' gradients g, which estimates the loss's curvature.
     ///
-    /// The gradients of one patient's visits are uncorrelated too, so a few long histories are dealt into several.
+    /// The gradients of one patient's visits are uncorrelated too, so long histories are dealt into several. Whole, they
+    /// would overstate the curvature away from the optimum, by as many times as they have visits.
     pub fn information(self, weights: &Weights) -> Mat<f64> {
         let size = weights.values.len();
         let affordable = (INFORMATION_BUDGET / (size * size) as f64) as usize;
+        let visits: usize = self.patients.iter().map(|&patient| self.data.examples.visits(patient).len()).sum();
+        let least_deals = (visits / self.patients.len() / VISITS_A_SCORE).max(1);
+        // Each deal is a pass over its patient, so fewer patients keep the cost the same.
+        let scores = self.patients.len().max(LEAST_SCORES).min(affordable);
         let sample: Vec<usize> =
-            self.patients.iter().copied().step_by(self.patients.len().div_ceil(affordable)).collect();
-        let deals = LEAST_SCORES.div_ceil(sample.len());
+            self.patients.iter().copied().step_by((self.patients.len() * least_deals).div_ceil(scores)).collect();
+        let deals = LEAST_SCORES.div_ceil(sample.len()).max(least_deals);
         let lanes = Objective { patients: &sample, ..self }.by_lanes(weights, |tape, patients| {
             let (mut sum, mut scores, mut gradient) = (Mat::zeros(size, size), Vec::new(), vec![0.0; size]);
             for &patient in patients {
