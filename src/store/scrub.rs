@@ -105,6 +105,8 @@ impl Store {
         pragma("busy_timeout", 20).run(&mut session).await?;
         let (busy, _, _): (i64, i64, i64) = sql("PRAGMA wal_checkpoint(TRUNCATE)").one(&mut session).await?;
         pragma("busy_timeout", usual).run(&mut session).await?;
+        // The cache may hold erased rows too, and after a first start it is full of checkpoints.
+        sql("PRAGMA shrink_memory").run(&mut session).await?;
         Ok(busy == 0)
     }
 }
