@@ -85,9 +85,9 @@ impl Serve {
                 .with_context(|| format!("cannot serve {path} as {program}"))?;
         }
 
-        drop(frugal);
         // An erasure may have been cut short before its scrubbing.
         care.store.scrub().await;
+        drop(frugal);
         let listener =
             socket.listen(limits::CONNECTIONS as u32).with_context(|| format!("cannot listen on {address}"))?;
         let (stop, jobs) = (stop_on_signal()?, Jobs::new(care.clone()));
