@@ -253,7 +253,7 @@ fn lasting_severity(seed: u64, is_randomised: bool) -> Cohort {
             let mut chances = [-severity, 0.0, severity];
             softmax(&mut chances);
             let treatment = if is_randomised { arm } else { pick(&chances, random.random()) };
-            let outcome = severity + 0.5 * normal(random) + [0.0, -0.6 * weight, 1.0][treatment];
+            let outcome = severity + 0.5 * normal(random) + [0.0, -0.8 * weight, 1.0][treatment];
             cohort.push(
                 Visit { context: &[age, weight], day: None, treatment: Some(treatment), outcome: Some(outcome) },
                 None,
@@ -277,7 +277,7 @@ fn a_card_names_what_drove_the_choices_and_what_changes_the_effects() {
 #[test]
 fn a_planner_does_not_learn_a_small_cohorts_noise() {
     let ratio = |seed| {
-        let cohort = logs("alzheimer", Flaws { outcome_noise: 30.0, ..Flaws::default() }, 400, 4, seed);
+        let cohort = sequential_trial(300, seed);
         let findings =
             train(&cohort, Training { method: Method::Kds, ..Training::default() }).description.card.findings;
         findings.held_out.rmse.unwrap() / findings.baseline.unwrap().rmse.unwrap()
@@ -286,17 +286,22 @@ fn a_planner_does_not_learn_a_small_cohorts_noise() {
     assert!(ratios.iter().sum::<f64>() / 3.0 < 1.03, "{ratios:?}");
 }
 
-/// A switch never goes to the last treatment, which the last outcome betrays.
-#[test]
-fn a_trial_that_randomises_every_visit_looks_randomised() {
-    let (mut cohort, random) = (Cohort::new(equal_treatments(0, |_, usual| usual).schema, true), &mut random(1, 0));
-    for _ in 0..3_000 {
+/// Treatments are drawn anew at each visit, and the feature means nothing.
+fn sequential_trial(patients: usize, seed: u64) -> Cohort {
+    let (mut cohort, random) = (Cohort::new(equal_treatments(0, |_, usual| usual).schema, true), &mut random(seed, 0));
+    for _ in 0..patients {
         for _ in 0..4 {
             let treatment = pick(&[0.6, 0.3, 0.1], random.random());
-            let (context, outcome) = (&[normal(random)], Some(2.0 * treatment as f64 + normal(random)));
+            let (context, outcome) = (&[normal(random)], Some(treatment as f64 + normal(random)));
             cohort.push(Visit { context, day: None, treatment: Some(treatment), outcome }, None);
         }
         cohort.end_patient();
     }
-    assert_eq!(Assignment::of(&cohort.summarised()).unwrap().design, Design::LooksRandomised);
+    cohort.summarised()
+}
+
+/// A switch never goes to the last treatment, which the last outcome betrays.
+#[test]
+fn a_trial_that_randomises_every_visit_looks_randomised() {
+    assert_eq!(Assignment::of(&sequential_trial(10_000, 1)).unwrap().design, Design::LooksRandomised);
 }

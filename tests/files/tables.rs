@@ -160,3 +160,13 @@ fn a_workbook_gives_the_cohort_of_its_csv() {
     let expected = read(table.as_bytes(), &meaning(), &Format::default()).unwrap().cohort;
     assert_eq!((found.hash(), found.schema), (expected.hash(), expected.schema));
 }
+
+#[test]
+fn a_row_of_totals_is_not_taken_for_a_patient() {
+    let rows: String = (0..20).map(|row| format!("{row},1,{},70,{}\n", ["a", "b"][row % 2], row / 10)).collect();
+    let ending_in = |last| read(format!("id,seen,drug,weight,score\n{rows}{last}"), &meaning(), &Format::default());
+    assert!(
+        ending_in("Summe,20,,1400,10").unwrap_err().detail.starts_with("row 22, column \"score\": \"10\" is the total")
+    );
+    assert_eq!(ending_in("20,1,a,70,11").unwrap().cohort.patient_count(), 21);
+}

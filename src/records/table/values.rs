@@ -29,6 +29,14 @@ fn indices(labels: &Labels) -> Vec<f64> {
     labels.rows.iter().map(|index| index.map_or(f64::NAN, f64::from)).collect()
 }
 
+/// A spreadsheet's last row may be a sum, under a label in any language. It would pass for a patient.
+fn ends_with_its_total(values: &[f64]) -> bool {
+    let [above @ .., last] = values else { return false };
+    let known = || above.iter().filter(|value| !value.is_nan());
+    let stands_out = known().all(|value| 3.0 * value.abs() < last.abs());
+    stands_out && (known().sum::<f64>() - last).abs() < 1e-3 * last.abs()
+}
+
 impl<'a> Reader<'a> {
     pub fn new(meaning: &'a Meaning, format: &'a Format, cells: &Cells) -> Self {
         let marks = Marks::of(cells, format);
@@ -59,6 +67,10 @@ impl<'a> Reader<'a> {
         let mut outcome = Outcome::number(&column.name, goal);
         if self.meaning.positive.is_none() && column.is_mostly(is_number) {
             let values = read_numbers(column, self.marks, &self.lines, "list it in `missing` if it means no outcome")?;
+            if ends_with_its_total(&values) {
+                let complaint = "is the total of the rows above it; remove that row";
+                return Err(column.fault("total_row", &self.lines, values.len() - 1, complaint));
+            }
             if values.iter().all(|&value| value.is_nan() || value == 0.0 || value == 1.0) {
                 outcome.kind = OutcomeKind::YesNo { yes: "1".to_owned(), no: "0".to_owned() };
             }
