@@ -63,7 +63,7 @@ def thesis(study: Study) -> Regrets:
 
 def small(study: Study) -> Regrets:
     """Its rounds and measure differ from the other sections', so it adds nothing to their comparison."""
-    simulator, visits, noise, seeds = "alzheimer_six", 5, 10, study.seeds(5)
+    simulator, visits, noise, seeds = "alzheimer_six", 5, 10, study.seeds(20)
     ratios = defaultdict(list)
     for seed in seeds:
         model = study.regimen.train(simulator, patients=700, visits=visits, outcome_noise=noise, seed=seed)
@@ -74,7 +74,7 @@ def small(study: Study) -> Regrets:
             ratios[selection].append(totals["model"] / totals["best_single"])
     print_table(
         f"700 patients × {visits} visits, six subtypes, noise of SD {noise}: regret as a share of `best_single`'s",
-        ["Selection", *(f"Dataset {seed}" for seed in seeds), "Mean", "Worst"],
-        ([name, *(f"{ratio:.3f}" for ratio in [*each, mean(each), max(each)])] for name, each in ratios.items()),
+        ["Selection", "Mean", "By dataset"],
+        ([name, f"{mean(each):.3f}", " ".join(f"{ratio:.2f}" for ratio in each)] for name, each in ratios.items()),
     )
     return {}
