@@ -68,6 +68,8 @@ class Console:
                 field.fill(str(value))
 
     def submit(self, button, values=None):
+        # The form before it may still be showing, with a field of the same name.
+        self.button(button).wait_for()
         self.fill(values or {})
         self.button(button).click()
 
