@@ -93,6 +93,7 @@ fn the_step_by_step_posterior_equals_a_direct_gaussian_computation() {
         let (dynamics, layout, visits) = (weights.dynamics(), &weights.layout, examples.visits(8));
         let (mut filter, mut step) = (Filter::default(), Step::default());
         filter.restart(&weights, &dynamics);
+        assert_eq!(filter.means, [0.0; 6]);
 
         // The Gaussians: each own response, the own level, and each visit's drift.
         let drifts = (0..visits.len()).map(|t| if t == 0 { dynamics.first_drift } else { dynamics.drift });
@@ -157,7 +158,6 @@ fn the_gate_reads_the_ends_and_a_trapezoid_sum_that_stops_growing() {
     weights.values[gate].copy_from_slice(&[0.3, 0.01]);
     let (dynamics, mut filter, mut step) = (weights.dynamics(), Filter::default(), Step::default());
     filter.restart(&weights, &dynamics);
-    assert_eq!(filter.means, [0.0; 4]);
     filter.weigh_subtypes(&weights, &[1e4], &mut step);
     assert_eq!(step.before, [0.0, 1.0]);
     for visits in 0..=64 {
