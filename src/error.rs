@@ -57,6 +57,11 @@ impl Error {
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         Self::new(Kind::Internal, "internal", cause.to_string())
     }
+
+    /// Every attempt at a write lost the race for the patient's version.
+    pub fn patient_busy() -> Self {
+        Self::new(Kind::Busy, "patient_busy", "too many writes to this patient arrived at once")
+    }
 }
 
 impl From<candle_core::Error> for Error {

@@ -116,7 +116,7 @@ impl Care {
                 return Ok(Tagged { value, tag });
             }
         }
-        Err(Error::new(Kind::Busy, "patient_busy", "too many writes to this patient arrived at once"))
+        Err(Error::patient_busy())
     }
 
     /// Every visit of the draft's patient.

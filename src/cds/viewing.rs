@@ -9,7 +9,7 @@ use super::mapping::Mapping;
 use super::orders::Ordered;
 use super::record::{Hook, Record};
 use crate::care::{Answer, Ask, Asked, OpenVisit, Present, Request, VisitPatch, covered_by};
-use crate::error::{Error, Kind, Result, listed, quoted, require};
+use crate::error::{Error, Result, listed, quoted, require};
 use crate::ids::now;
 use crate::json;
 use crate::records::Schema;
@@ -156,7 +156,7 @@ impl Cds {
                 _ => {}
             }
         }
-        Err(Error::new(Kind::Busy, "patient_busy", "too many writes to this patient arrived at once"))
+        Err(Error::patient_busy())
     }
 
     /// Returns the cards, if this step was the last.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::records::{FeatureKind, Schema, Summary, Visit};
+use crate::records::{Feature, FeatureKind, Schema, Summary, Visit};
 
 /// Turns a context into a row of inputs, each centred on the training mean:
 /// a leading 1, each feature, a flag for each feature that was often missing, the gap, and a last yes or no.
@@ -25,6 +25,11 @@ pub struct Memory {
 /// Below this share, there are too few missing values to learn what they mean.
 const OFTEN_MISSING: f64 = 0.01;
 
+/// A feature's own inputs, and one for its absence if it is often missing.
+fn width_of(feature: &Feature) -> usize {
+    feature.width() + usize::from(feature.missing >= OFTEN_MISSING)
+}
+
 /// Linear within three standard deviations and logarithmic beyond, so that a far value has a bounded say.
 pub fn tamed(z: f64) -> f64 {
     if z.abs() <= 3.0 { z } else { (3.0 + (z.abs() - 2.0).ln()).min(8.0).copysign(z) }
@@ -32,8 +37,7 @@ pub fn tamed(z: f64) -> f64 {
 
 impl Inputs {
     pub fn new(schema: &Schema) -> Self {
-        let features =
-            schema.features.iter().map(|feature| feature.width() + usize::from(feature.missing >= OFTEN_MISSING));
+        let features = schema.features.iter().map(width_of);
         let width = 1
             + features.sum::<usize>()
             + usize::from(schema.log_gap.is_some())
@@ -45,7 +49,7 @@ impl Inputs {
     pub fn names(&self) -> Vec<String> {
         let mut names = vec![String::new()];
         for feature in &self.schema.features {
-            names.extend(vec![feature.name.clone(); feature.width() + usize::from(feature.missing >= OFTEN_MISSING)]);
+            names.extend(vec![feature.name.clone(); width_of(feature)]);
         }
         names.extend(self.schema.log_gap.map(|_| "the time since the last visit".to_owned()));
         names.extend(self.is_yes_no().then(|| "the last outcome".to_owned()));
@@ -107,7 +111,7 @@ impl Inputs {
                 FeatureKind::Number(_) => unknown.push((input, 1.0)),
                 FeatureKind::Category { shares, .. } => unknown.extend((input..).zip(shares.iter().copied())),
             }
-            input += feature.width() + usize::from(feature.missing >= OFTEN_MISSING);
+            input += width_of(feature);
         }
         unknown
     }

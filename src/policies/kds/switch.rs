@@ -46,7 +46,7 @@ impl Switch {
     }
 
     fn logits(&self, inputs: Tensor) -> Result<Tensor> {
-        self.0.iter().try_fold(inputs, |hidden, layer| layer.forward(&hidden))
+        Dense::through(&self.0, &inputs)
     }
 
     /// The POMDP's share.

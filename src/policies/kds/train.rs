@@ -80,7 +80,8 @@ pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<
         Some(regression::score(examples, fitted, held)?.scores(examples, held.len()))
     };
     let records = Records::new(cohort, &training.hidden_from_pomdp)?;
-    require!(!records.complete(fitted).is_empty(), "no_outcomes", "no visit has both a treatment and an outcome");
+    let [to_fit, to_judge] = [fitted, held].map(|patients| records.complete(patients));
+    require!(!to_fit.is_empty(), "no_outcomes", "no visit has both a treatment and an outcome");
     let (states, depth) = (training.states.unwrap_or(20), training.depth.unwrap_or(5));
     // Values of the far future are mostly noise, so by default the planner looks a third of a history ahead.
     let visits_a_patient = cohort.visit_count() as f64 / cohort.patient_count() as f64;
@@ -115,7 +116,6 @@ pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<
     }
 
     let networks = if cohort.schema.treatments.len() > FEW_TREATMENTS { NETWORKS.len() } else { 1 };
-    let [to_fit, to_judge] = [fitted, held].map(|patients| records.complete(patients));
     arrays.extend(value::train(
         &records,
         [&to_fit, &to_judge],

@@ -72,18 +72,15 @@ impl Value {
 
     /// The first network's. It is all that the kernel needs.
     pub fn embed(&self, summaries: &Tensor) -> Result<Tensor> {
-        self.networks[0][..2].iter().try_fold(summaries.clone(), |hidden, layer| layer.forward(&hidden))
+        Dense::through(&self.networks[0][..2], summaries)
     }
 
     /// The networks' mean parts, and the embedding.
     fn forward(&self, summaries: &Tensor) -> Result<(Tensor, Tensor)> {
-        let through = |layers: &[Dense], input: &Tensor| {
-            layers.iter().try_fold(input.clone(), |hidden, layer| layer.forward(&hidden))
-        };
         let (embedding, count) = (self.embed(summaries)?, self.networks.len());
-        let mut parts = through(&self.networks[0][2..], &embedding)?;
+        let mut parts = Dense::through(&self.networks[0][2..], &embedding)?;
         for network in &self.networks[1..] {
-            parts = (parts + through(network, summaries)?)?;
+            parts = (parts + Dense::through(network, summaries)?)?;
         }
         Ok((if count == 1 { parts } else { (parts / count as f64)? }, embedding))
     }

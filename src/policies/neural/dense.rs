@@ -29,6 +29,10 @@ impl Dense {
     pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
         Ok(input.contiguous()?.apply_op2(&self.weights, Operation { relu: self.relu })?)
     }
+
+    pub fn through(layers: &[Self], input: &Tensor) -> Result<Tensor> {
+        layers.iter().try_fold(input.clone(), |hidden, layer| layer.forward(&hidden))
+    }
 }
 
 struct Operation {
