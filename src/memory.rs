@@ -24,3 +24,14 @@ impl Drop for Frugal {
         mimalloc::option_set(PURGE_DELAY, self.0);
     }
 }
+
+/// When it is dropped, the memory that has been freed until then goes back.
+pub struct GiveBack;
+
+impl Drop for GiveBack {
+    fn drop(&mut self) {
+        // Large blocks may be kept by the threads that made them, and nobody need wait for this.
+        rayon::spawn_broadcast(|_| mimalloc::collect(true));
+        mimalloc::collect(false);
+    }
+}

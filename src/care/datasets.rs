@@ -10,7 +10,7 @@ use super::Care;
 use super::visit::encoded;
 use crate::error::{Error, Result, quoted, require};
 use crate::ids::new_id;
-use crate::memory::Frugal;
+use crate::memory::GiveBack;
 use crate::policies::Model;
 use crate::records::table::{self, Format, Meaning, Preview, Reading};
 use crate::records::{Cohort, Feature, Outcome, Warning};
@@ -60,8 +60,8 @@ impl Care {
         meaning: &Meaning,
         format: &Format,
     ) -> Result<Dataset> {
-        // The table passes through four forms, and each should take the room of the one before.
-        let _frugal = (file.len() > LARGE_TABLE_BYTES).then(Frugal::begin);
+        // Each form of the table takes the room of the one before, and the last gives it all back.
+        let _tidy = (file.len() > LARGE_TABLE_BYTES).then(|| GiveBack);
         let read = move || -> Result<_> {
             let reading = table::read(file, meaning, format)?;
             let dataset = Dataset::of(new_id(), &reading);
@@ -88,7 +88,7 @@ impl Care {
     }
 
     pub async fn datasets(&self, page: &Page) -> Result<Vec<Dataset>> {
-        self.store.dataset_summaries(page).await?.iter().map(|(summary,)| json::read(summary)).collect()
+        self.store.dataset_summaries(page).await?.iter().map(|summary| json::read(summary)).collect()
     }
 
     pub async fn delete_dataset(&self, actor: &Actor, id: &str) -> Result<()> {
@@ -101,8 +101,8 @@ impl Care {
     }
 
     pub async fn dataset_cohort(&self, id: &str) -> Result<Cohort> {
-        let row = self.store.dataset(id).await?.ok_or_else(|| unknown(id))?;
-        block_in_place(|| Cohort::from_bytes(json::read(&row.schema)?, &row.visits))
+        let (schema, visits) = self.store.dataset(id).await?.ok_or_else(|| unknown(id))?;
+        block_in_place(|| Cohort::from_bytes(json::read(&schema)?, &visits))
     }
 
     /// A program's closed visits, in its model's terms. No copy is stored, so erasure has none to find.

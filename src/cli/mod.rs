@@ -66,7 +66,12 @@ impl Cli {
 }
 
 fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if std::thread::available_parallelism().map_or(true, |cores| cores.get() == 1) {
+        // A commit to SQLite may hold one up.
+        runtime.worker_threads(2);
+    }
+    let runtime = runtime.enable_all().build()?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result

@@ -27,9 +27,10 @@ impl Backup {
             (open_existing(&self.database.location()?).await?, draft_of(&self.file)?.into_temp_path());
         let backup = Store::open(&Location::file(&draft)).await?;
         let rows = source.copy_to(&backup).await?;
-        // This folds the log into the file, which then stands alone.
-        backup.scrub().await;
         backup.close().await;
+        // Closing folds the log into the file, which then stands alone.
+        let log = PathBuf::from(format!("{}-wal", draft.display()));
+        ensure!(!log.exists(), "cannot finish writing {}; is the disk full?", self.file.display());
         draft.persist_noclobber(&self.file)?;
         source.note(Actor::command_line().did("backup")).await?;
         source.close().await;

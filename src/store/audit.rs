@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use sqlx::FromRow;
-
 use super::Store;
 use super::database::Session;
-use super::statement::{Statement, joined, row, with_rows};
+use super::record::record;
+use super::statement::{joined, row, with_rows};
 use crate::error::Result;
 use crate::ids::now;
 
-/// Actions that name no patient, and that a scan of the trail would be long in finding.
-const RARE_ACTIONS: [&str; 5] = ["activate", "add_model", "add_dataset", "submit_job", "set_mapping"];
+pub(super) const INSERT: &str = "INSERT INTO audit (at, actor, request, action, program, patient, visit, detail)";
+
+/// All other actions have an index, which a query must repeat the condition of.
+const COMMON_ACTIONS: [&str; 3] = ["recommend", "record", "read"];
+const OF_A_RARE_ACTION: &str = "a.action = $5 AND a.action NOT IN ('recommend', 'record', 'read') AND";
 
 /// Who is acting: the name of a token, and the request.
 #[derive(Debug, Clone)]
@@ -59,7 +61,7 @@ impl AuditEntry {
     }
 }
 
-#[derive(Debug, FromRow)]
+#[derive(Debug)]
 pub struct AuditRow {
     pub id: i64,
     pub at: String,
@@ -73,6 +75,7 @@ pub struct AuditRow {
     pub visit: Option<i64>,
     pub detail: Option<String>,
 }
+record!(AuditRow { id, at, actor, request, action, program, pseudonym, patient, visit, detail });
 
 /// Narrows the trail to entries with these values.
 #[derive(Debug, serde::Deserialize, utoipa::IntoParams)]
@@ -86,37 +89,25 @@ pub struct AuditQuery {
 }
 
 pub(super) async fn insert(session: &mut Session, entry: &AuditEntry) -> Result<()> {
-    insertion(session, &[entry]).run(session).await.map(drop)
-}
-
-pub(super) fn insertion(session: &Session, entries: &[&AuditEntry]) -> Statement {
-    let (at, mut rows) = (now().to_string(), Vec::new());
-    for AuditEntry { actor, action, program, patient, visit, detail } in entries {
-        rows.push(row![
-            &at,
-            &*actor.name,
-            actor.request.as_deref(),
-            *action,
-            program.as_ref(),
-            patient.as_ref(),
-            *visit,
-            detail.as_ref()
-        ]);
-    }
-    with_rows(session, &["INSERT INTO audit (at, actor, request, action, program, patient, visit, detail)"], rows, "")
+    let AuditEntry { actor, action, program, patient, visit, detail } = entry.clone();
+    let row = row![now().to_string(), &*actor.name, actor.request.as_deref(), action, program, patient, visit, detail];
+    with_rows(session, &[INSERT], [row], "").run(session).await.map(drop)
 }
 
 impl Store {
     /// The newest entries first, from the one before `before`.
     pub async fn audit(&self, filter: AuditQuery, before: i64, limit: i64) -> Result<Vec<AuditRow>> {
-        let is_of_no_patient = filter.action.as_deref().is_some_and(|action| RARE_ACTIONS.contains(&action));
+        // A patient's own entries are fewer still.
+        let is_rare = filter.action.as_deref().is_some_and(|action| !COMMON_ACTIONS.contains(&action))
+            && filter.patient.is_none()
+            && filter.pseudonym.is_none();
         let by_name = "a.patient IN (SELECT q.pseudonym FROM programs g CROSS JOIN patients q WHERE q.program = g.name AND q.name = $6)";
         let select = joined(&[
             "SELECT a.id, a.at, a.actor, a.request, a.action, a.program, a.patient AS pseudonym, p.name AS patient, a.visit, a.detail
             FROM audit a LEFT JOIN patients p ON p.pseudonym = a.patient
             WHERE a.id < $1 AND ($3 IS NULL OR a.program = $3) AND ($4 IS NULL OR a.actor = $4) AND",
             // Without the OR, these can use an index.
-            if is_of_no_patient { "a.action = $5 AND a.patient IS NULL AND" } else { "($5 IS NULL OR a.action = $5) AND" },
+            if is_rare { OF_A_RARE_ACTION } else { "($5 IS NULL OR a.action = $5) AND" },
             if filter.patient.is_some() { by_name } else { "$6 IS NULL" },
             if filter.pseudonym.is_some() { "AND a.patient = $7" } else { "AND $7 IS NULL" },
             "ORDER BY a.id DESC LIMIT $2",

@@ -1,11 +1,13 @@
 //! Group commit: requests that arrive while the database is busy go to it together.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::future::BoxFuture;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::database::{Database, unavailable};
+use super::database::Database;
+use super::failure::{in_time, unavailable};
 use crate::error::{Kind, Result};
 use crate::limits;
 
@@ -16,42 +18,48 @@ type Reply<Out> = oneshot::Sender<Result<Out>>;
 type Handle<In, Out> = for<'a> fn(&'a Database, &'a [In]) -> BoxFuture<'a, Result<Vec<Out>>>;
 
 pub struct Batches<In, Out> {
+    database: Database,
+    handle: Handle<In, Out>,
     queue: mpsc::Sender<(In, Reply<Out>)>,
-}
-
-impl<In, Out> Clone for Batches<In, Out> {
-    fn clone(&self) -> Self {
-        Self { queue: self.queue.clone() }
-    }
+    /// Each item that is under way holds a clone.
+    under_way: Arc<()>,
+    /// Whether the last item that was queued found no company.
+    is_quiet: Arc<AtomicBool>,
 }
 
 impl<In: Send + Sync + 'static, Out: Send + 'static> Batches<In, Out> {
-    pub fn start(database: &Database, lanes: usize, handle: Handle<In, Out>) -> Self {
+    pub fn start(database: &Database, handle: Handle<In, Out>) -> Self {
         let (queue, waiting) = mpsc::channel::<(In, Reply<Out>)>(limits::REQUESTS_IN_FLIGHT);
-        let waiting = Arc::new(Mutex::new(waiting));
-        for _ in 0..lanes {
-            let (database, waiting) = (database.clone(), waiting.clone());
+        let (waiting, is_quiet) = (Arc::new(Mutex::new(waiting)), Arc::new(AtomicBool::new(true)));
+        for _ in 0..database.lanes() {
+            let (database, waiting, is_quiet) = (database.clone(), waiting.clone(), is_quiet.clone());
             tokio::spawn(async move {
                 while let Some(batch) = gather(&waiting).await {
                     let (items, replies): (Vec<_>, Vec<_>) =
                         batch.into_iter().filter(|(_, reply)| !reply.is_closed()).unzip();
+                    is_quiet.store(items.len() <= 1, Relaxed);
                     if !items.is_empty() {
                         answer(&database, handle, &items, replies).await;
                     }
                 }
             });
         }
-        Self { queue }
+        Self { database: database.clone(), handle, queue, under_way: Arc::default(), is_quiet }
     }
 
+    /// An item that is alone goes to the database on its own task, which saves waking another and being woken.
     pub async fn submit(&self, item: In) -> Result<Out> {
-        let (reply, answer) = oneshot::channel();
+        let under_way = self.under_way.clone();
+        if Arc::strong_count(&under_way) == 2 && self.is_quiet.load(Relaxed) {
+            let answers = in_time(limits::DATABASE_TIME, (self.handle)(&self.database, &[item])).await;
+            return answers.map(|mut answers| answers.remove(0));
+        }
+        let ((reply, answer), stopped) = (oneshot::channel(), || unavailable("no connection"));
         let answer = async {
-            self.queue.send((item, reply)).await.ok()?;
-            answer.await.ok()
+            self.queue.send((item, reply)).await.map_err(|_| stopped())?;
+            answer.await.map_err(|_| stopped())?
         };
-        let answer = tokio::time::timeout(limits::DATABASE_TIME, answer).await.ok().flatten();
-        answer.unwrap_or_else(|| Err(unavailable("it did not answer in time")))
+        in_time(limits::DATABASE_TIME, answer).await
     }
 }
 

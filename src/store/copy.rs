@@ -1,7 +1,5 @@
 //! Copying one database into another, of either kind: backup, restore, and the way from SQLite to Postgres.
 
-use futures_util::TryStreamExt;
-
 use super::statement::{Value, joined, sql, with_rows};
 use super::{Actor, Store};
 use crate::error::{Error, Result};
@@ -12,14 +10,15 @@ const T: Value = Value::Text(None);
 const B: Value = Value::Bytes(None);
 
 /// Every table with the types of its columns, each after the tables that it refers to.
-const TABLES: [(&str, &[Value]); 13] = [
+const TABLES: [(&str, &[Value]); 14] = [
     ("settings", &[T, T]),
     ("models", &[T, T, T, B]),
     ("programs", &[T, T, T]),
     ("patients", &[T, T, T, I, T, I, T, I, B]),
     ("visits", &[T, I, I, I, T, T, T, R, I, T, T]),
     ("audit", &[I, T, T, T, T, T, T, I, T]),
-    ("datasets", &[T, T, T, B]),
+    ("datasets", &[T, T, T]),
+    ("dataset_parts", &[T, I, B]),
     ("jobs", &[T, T, T, T, R, I, I, I, T, T]),
     ("job_files", &[T, T, T]),
     ("documents", &[T, T, T]),
@@ -36,7 +35,7 @@ impl Store {
         let (mut from, mut to) = (self.database.snapshot().await?, target.database.write().await?.patient());
         let used =
             sql("SELECT id FROM audit WHERE actor <> $1 AND action NOT LIKE 'list%' LIMIT 1").bind(Actor::STARTUP);
-        if used.optional::<(i64,)>(&mut to).await?.is_some() {
+        if used.optional::<i64>(&mut to).await?.is_some() {
             return Err(Error::conflict(
                 "database_in_use",
                 "the target database already holds records; use an empty one",
@@ -47,11 +46,20 @@ impl Store {
         }
         let mut copied = 0;
         for (table, columns) in TABLES {
-            let rows_a_statement = if matches!(table, "models" | "datasets" | "job_files") { 1 } else { 200 };
-            let mut batches = joined(&["SELECT * FROM", table]).stream(&mut from, columns).try_chunks(rows_a_statement);
-            while let Some(rows) = batches.try_next().await.map_err(|failure| failure.1)? {
-                copied += with_rows(&to, &["INSERT INTO", table], rows, "").run(&mut to).await?;
-            }
+            let rows_a_statement = if matches!(table, "models" | "dataset_parts" | "job_files") { 1 } else { 200 };
+            let mut rows = Vec::new();
+            let mut insert = async |rows: &mut Vec<_>| {
+                if !rows.is_empty() {
+                    copied += with_rows(&to, &["INSERT INTO", table], rows.drain(..), "").run(&mut to).await?;
+                }
+                Ok(())
+            };
+            let gather = async |row| {
+                rows.push(row);
+                if rows.len() == rows_a_statement { insert(&mut rows).await } else { Ok(()) }
+            };
+            joined(&["SELECT * FROM", table]).each(&mut from, columns, gather).await?;
+            insert(&mut rows).await?;
         }
         if !to.is_sqlite() {
             sql("SELECT setval(pg_get_serial_sequence('audit', 'id'), max(id)) FROM audit").run(&mut to).await?;

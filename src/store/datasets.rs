@@ -1,12 +1,12 @@
 //! Uploaded tables, kept as cohorts: without identifiers, and without the columns that were not named.
 
-use sqlx::FromRow;
-
 use super::statement::sql;
 use super::{AuditEntry, Page, Store, audit, scrub};
 use crate::error::Result;
 
-#[derive(Debug, FromRow)]
+const PART_BYTES: usize = 512 << 10;
+
+#[derive(Debug)]
 pub struct DatasetRow {
     pub id: String,
     /// JSON.
@@ -19,28 +19,31 @@ pub struct DatasetRow {
 impl Store {
     pub async fn add_dataset(&self, dataset: DatasetRow, entry: &AuditEntry) -> Result<()> {
         let mut session = self.database.write().await?.patient();
-        let insert = sql("INSERT INTO datasets VALUES ($1, $2, $3, $4)");
-        insert
-            .bind(dataset.id)
-            .bind(dataset.summary)
-            .bind(dataset.schema)
-            .bind(dataset.visits)
-            .run(&mut session)
-            .await?;
+        let insert = sql("INSERT INTO datasets VALUES ($1, $2, $3)");
+        insert.bind(&dataset.id).bind(dataset.summary).bind(dataset.schema).run(&mut session).await?;
+        for (part, visits) in (0_i64..).zip(dataset.visits.chunks(PART_BYTES)) {
+            let insert = sql("INSERT INTO dataset_parts VALUES ($1, $2, $3)");
+            insert.bind(&dataset.id).bind(part).bind(visits.to_vec()).run(&mut session).await?;
+        }
         audit::insert(&mut session, entry).await?;
         session.commit().await
     }
 
-    pub async fn dataset(&self, id: &str) -> Result<Option<DatasetRow>> {
-        sql("SELECT * FROM datasets WHERE id = $1").bind(id).optional(&mut self.database.read().await?.patient()).await
+    /// (schema, visits)
+    pub async fn dataset(&self, id: &str) -> Result<Option<(String, Vec<u8>)>> {
+        let mut session = self.database.snapshot().await?;
+        let schema = sql("SELECT schema FROM datasets WHERE id = $1").bind(id).optional(&mut session).await?;
+        let parts = sql("SELECT visits FROM dataset_parts WHERE dataset = $1 ORDER BY part").bind(id);
+        let parts: Vec<Vec<u8>> = parts.all(&mut session).await?;
+        session.commit().await.map(|()| schema.map(|schema| (schema, parts.concat())))
     }
 
     pub async fn dataset_summary(&self, id: &str) -> Result<Option<String>> {
         let select = sql("SELECT summary FROM datasets WHERE id = $1").bind(id);
-        Ok(select.optional(&mut self.database.read().await?).await?.map(|(summary,)| summary))
+        select.optional(&mut self.database.read().await?).await
     }
 
-    pub async fn dataset_summaries(&self, page: &Page) -> Result<Vec<(String,)>> {
+    pub async fn dataset_summaries(&self, page: &Page) -> Result<Vec<String>> {
         let select = sql("SELECT summary FROM datasets WHERE id > $1 ORDER BY id LIMIT $2");
         select
             .bind(page.after.as_deref().unwrap_or_default())

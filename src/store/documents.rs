@@ -30,7 +30,7 @@ impl Store {
     pub async fn document(&self, document: Document, name: &str) -> Result<Option<String>> {
         let select =
             sql("SELECT content FROM documents WHERE kind = $1 AND name = $2").bind(document.kind()).bind(name);
-        Ok(select.optional(&mut self.database.read().await?).await?.map(|(content,)| content))
+        select.optional(&mut self.database.read().await?).await
     }
 
     /// Stores a document or, with no content, removes it. Returns whether anything was stored or removed.

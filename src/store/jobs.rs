@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use sqlx::FromRow;
 use utoipa::ToSchema;
 
+use super::record::{Cells, Record, record};
 use super::statement::{joined, sql};
 use super::{AuditEntry, NewModel, Page, Store, audit, models};
 use crate::error::{Error, Kind, Result};
@@ -22,25 +22,24 @@ pub enum JobStatus {
     Cancelled,
 }
 
-impl From<String> for JobStatus {
-    fn from(stored: String) -> Self {
-        match stored.as_str() {
+impl Record for JobStatus {
+    fn read(cells: &mut Cells) -> Result<Self> {
+        Ok(match String::read(cells)?.as_str() {
             "queued" => Self::Queued,
             "running" => Self::Running,
             "succeeded" => Self::Succeeded,
             "cancelled" => Self::Cancelled,
             _ => Self::Failed,
-        }
+        })
     }
 }
 
-#[derive(Debug, FromRow)]
+#[derive(Debug)]
 pub struct JobRow {
     pub id: String,
     pub created_at: String,
     /// JSON.
     pub request: String,
-    #[sqlx(try_from = "String")]
     pub status: JobStatus,
     pub progress: f64,
     pub attempt: i64,
@@ -49,8 +48,9 @@ pub struct JobRow {
     /// JSON.
     pub losses: String,
 }
+record!(JobRow { id, created_at, request, status, progress, attempt, outcome, losses });
 
-#[derive(Debug, Clone, FromRow)]
+#[derive(Debug, Clone)]
 pub struct Lease {
     pub id: String,
     pub attempt: i64,
@@ -58,6 +58,7 @@ pub struct Lease {
     /// How many workers have died with this job.
     pub lost_leases: i64,
 }
+record!(Lease { id, attempt, request, lost_leases });
 
 /// All that a job leaves behind. It commits with the job's status.
 #[derive(Default)]
@@ -98,17 +99,19 @@ impl Store {
 
     pub async fn unfinished_jobs(&self) -> Result<i64> {
         let count = sql("SELECT count(*) FROM jobs WHERE status IN ('queued', 'running')");
-        count.one(&mut self.database.read().await?).await.map(|(count,)| count)
+        count.one(&mut self.database.read().await?).await
     }
 
     pub async fn job(&self, id: &str) -> Result<Option<JobRow>> {
-        sql("SELECT * FROM jobs WHERE id = $1").bind(id).optional(&mut self.database.read().await?).await
+        let select =
+            sql("SELECT id, created_at, request, status, progress, attempt, outcome, losses FROM jobs WHERE id = $1");
+        select.bind(id).optional(&mut self.database.read().await?).await
     }
 
     /// Without their results, which may be large.
     pub async fn jobs(&self, page: &Page) -> Result<Vec<JobRow>> {
         let select = sql("
-            SELECT id, created_at, request, status, progress, attempt, '[]' AS losses, CASE WHEN status = 'failed' THEN outcome END AS outcome
+            SELECT id, created_at, request, status, progress, attempt, CASE WHEN status = 'failed' THEN outcome END, '[]'
             FROM jobs WHERE id > $1 ORDER BY id LIMIT $2");
         select
             .bind(page.after.as_deref().unwrap_or_default())
@@ -119,7 +122,7 @@ impl Store {
 
     pub async fn job_file(&self, id: &str, name: &str) -> Result<Option<String>> {
         let select = sql("SELECT content FROM job_files WHERE job = $1 AND name = $2").bind(id).bind(name);
-        Ok(select.optional(&mut self.database.read().await?).await?.map(|(content,)| content))
+        select.optional(&mut self.database.read().await?).await
     }
 
     /// Leaves a finished job as it is.
@@ -136,7 +139,7 @@ impl Store {
     pub async fn claim_job(&self, term: Duration) -> Result<Option<Lease>> {
         let (free, now) = ("status IN ('queued', 'running') AND lease_until <", self.milliseconds_now());
         let oldest = joined(&["SELECT id FROM jobs WHERE", free, now, "ORDER BY id LIMIT 1"]);
-        let Some((id,)): Option<(String,)> = oldest.optional(&mut self.database.read().await?).await? else {
+        let Some(id): Option<String> = oldest.optional(&mut self.database.read().await?).await? else {
             return Ok(None);
         };
         let mut session = self.database.write().await?;

@@ -8,11 +8,15 @@ mod copy;
 mod database;
 mod datasets;
 mod documents;
+mod failure;
 mod jobs;
 mod models;
 mod patients;
+mod postgres;
 mod programs;
+mod record;
 mod scrub;
+mod sqlite;
 mod statement;
 mod tokens;
 
@@ -36,8 +40,8 @@ use statement::sql;
 #[derive(Clone)]
 pub struct Store {
     database: Database,
-    reads: Batches<PatientKey, Option<Chart>>,
-    writes: Batches<charts::Write, bool>,
+    reads: Arc<Batches<PatientKey, Option<Chart>>>,
+    writes: Arc<Batches<charts::Write, bool>>,
     /// Keys every draw among treatments.
     pub secret: Arc<str>,
 }
@@ -56,13 +60,11 @@ impl Store {
         let mut session = database.write().await?;
         let insert = sql("INSERT INTO settings VALUES ('draw_secret', $1) ON CONFLICT DO NOTHING");
         insert.bind(crate::ids::new_secret()).run(&mut session).await?;
-        let (secret,): (String,) =
-            sql("SELECT value FROM settings WHERE name = 'draw_secret'").one(&mut session).await?;
+        let secret: String = sql("SELECT value FROM settings WHERE name = 'draw_secret'").one(&mut session).await?;
         session.commit().await?;
-        let lanes = database.lanes();
         Ok(Self {
-            reads: Batches::start(&database, lanes, charts::read),
-            writes: Batches::start(&database, lanes, charts::write),
+            reads: Batches::start(&database, charts::read).into(),
+            writes: Batches::start(&database, charts::write).into(),
             database,
             secret: secret.into(),
         })

@@ -1,8 +1,7 @@
 //! Checkpoints.
 
-use sqlx::FromRow;
-
 use super::database::Session;
+use super::record::record;
 use super::statement::sql;
 use super::{AuditEntry, Page, Store, audit};
 use crate::error::Result;
@@ -15,12 +14,13 @@ pub struct NewModel {
     pub checkpoint: Vec<u8>,
 }
 
-#[derive(Debug, FromRow)]
+#[derive(Debug)]
 pub struct ModelRow {
     pub id: String,
     pub created_at: String,
     pub description: String,
 }
+record!(ModelRow { id, created_at, description });
 
 /// The id comes from the bytes, so a model that is stored already stays as it is.
 pub(super) async fn insert(session: &mut Session, model: NewModel) -> Result<bool> {
@@ -60,6 +60,6 @@ impl Store {
 
     pub async fn checkpoint(&self, id: &str) -> Result<Option<Vec<u8>>> {
         let select = sql("SELECT checkpoint FROM models WHERE id = $1").bind(id);
-        Ok(select.optional(&mut self.database.read().await?.patient()).await?.map(|(checkpoint,)| checkpoint))
+        select.optional(&mut self.database.read().await?.patient()).await
     }
 }

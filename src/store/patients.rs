@@ -2,19 +2,17 @@
 
 use std::ops::RangeInclusive;
 
-use sqlx::FromRow;
-
+use super::record::record;
 use super::statement::{joined, row, sql, with_rows};
 use super::{AuditEntry, Page, PatientKey, Store, VisitRow, audit, scrub};
 use crate::error::Result;
 
-#[derive(FromRow)]
 pub struct OwnedVisit {
     /// Tells patients apart.
     pub owner: String,
-    #[sqlx(flatten)]
     pub visit: VisitRow,
 }
+record!(OwnedVisit { owner, visit });
 
 impl Store {
     /// A patient's visits as they stood at a version, each with the recommendation made for it if `with_answers`.
@@ -26,7 +24,7 @@ impl Store {
         with_answers: bool,
     ) -> Result<Vec<VisitRow>> {
         let select = sql("
-            SELECT v.visit, v.version AS written_in, v.at, v.context, v.treatment, v.outcome, v.asked_in, a.question, a.answer
+            SELECT v.visit, v.version, v.at, v.context, v.treatment, v.outcome, v.asked_in, a.question, a.answer
             FROM visits v LEFT JOIN visits a ON $5 = 1 AND a.patient = v.patient AND a.visit = v.visit AND a.version = v.asked_in
             WHERE v.patient = $1 AND v.visit BETWEEN $3 AND $4 AND v.voided = 0 AND v.version =
                 (SELECT max(version) FROM visits w WHERE w.patient = v.patient AND w.visit = v.visit AND w.version <= $2)
@@ -43,7 +41,7 @@ impl Store {
     /// The row in which a recommendation was made, whatever has become of its visit since.
     pub async fn recommendation(&self, pseudonym: &str, id: &str) -> Result<Option<VisitRow>> {
         let select = sql("
-            SELECT visit, version AS written_in, at, context, treatment, outcome, asked_in, question, answer
+            SELECT visit, version, at, context, treatment, outcome, asked_in, question, answer
             FROM visits WHERE patient = $1 AND substr(answer, 8, 36) = $2");
         // An answer begins with {"id":" and its id.
         select.bind(pseudonym).bind(id).optional(&mut self.database.read().await?).await
@@ -69,7 +67,7 @@ impl Store {
         mut each: impl FnMut(Vec<OwnedVisit>) -> Result<()>,
     ) -> Result<()> {
         const VISITS: &str = ")
-            SELECT v.patient AS owner, v.visit, v.version AS written_in, v.at, v.context, v.treatment, v.outcome,
+            SELECT v.patient AS owner, v.visit, v.version, v.at, v.context, v.treatment, v.outcome,
                 v.asked_in, CAST(NULL AS TEXT) AS question, a.answer
             FROM asked
             CROSS JOIN visits v
@@ -95,7 +93,7 @@ impl Store {
         let mut page = Page { after: None, limit: 500 };
         while let Some((last, _)) = self.patients(program, "", &page).await?.pop() {
             let select = sql("
-                SELECT p.name AS owner, v.visit, v.version AS written_in, v.at, v.context, v.treatment, v.outcome,
+                SELECT p.name AS owner, v.visit, v.version, v.at, v.context, v.treatment, v.outcome,
                     v.asked_in, CAST(NULL AS TEXT) AS question, CAST(NULL AS TEXT) AS answer
                 FROM patients p JOIN visits v ON v.patient = p.pseudonym
                 WHERE p.program = $1 AND p.name > $2 AND p.name <= $3 AND v.voided = 0

@@ -1,18 +1,18 @@
 //! Programs, and the switch of their models.
 
-use sqlx::FromRow;
-
+use super::record::record;
 use super::statement::sql;
 use super::{AuditEntry, Page, Store, audit};
 use crate::error::Result;
 
-#[derive(Debug, Clone, PartialEq, FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct ProgramRow {
     pub name: String,
     pub model: String,
     /// JSON: how the model is served.
     pub serving: String,
 }
+record!(ProgramRow { name, model, serving });
 
 impl Store {
     pub async fn program(&self, name: &str) -> Result<Option<ProgramRow>> {
@@ -43,7 +43,7 @@ impl Store {
             sql("LOCK TABLE patients IN SHARE MODE").run(&mut session).await?;
         }
         let any_patient = sql("SELECT version FROM patients WHERE program = $1 LIMIT 1").bind(&program.name);
-        if unless_empty.is_err() && any_patient.optional::<(i64,)>(&mut session).await?.is_some() {
+        if unless_empty.is_err() && any_patient.optional::<i64>(&mut session).await?.is_some() {
             return session.commit().await.and(unless_empty).map(|()| false);
         }
         let upsert = sql("

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Store;
 use super::database::Session;
-use super::statement::{pragma, sql};
+use super::statement::sql;
 use crate::error::{Error, Result};
 use crate::ids::new_id;
 
@@ -69,7 +69,7 @@ impl Store {
     async fn wait_for_quiet(&self) {
         let latest_entry = async || {
             let mut session = self.database.read().await.ok()?;
-            sql("SELECT max(id) FROM audit").one::<(i64,)>(&mut session).await.ok()
+            sql("SELECT max(id) FROM audit").one::<i64>(&mut session).await.ok()
         };
         let started = Instant::now();
         while started.elapsed() < LONGEST_DELAY {
@@ -101,10 +101,9 @@ impl Store {
     /// Returns whether it is now empty. Writes wait meanwhile, so it waits for readers only briefly.
     async fn empty_the_log(&self) -> Result<bool> {
         let mut session = self.database.writer().await?.patient();
-        let (usual,): (i64,) = sql("PRAGMA busy_timeout").one(&mut session).await?;
-        pragma("busy_timeout", 20).run(&mut session).await?;
-        let (busy, _, _): (i64, i64, i64) = sql("PRAGMA wal_checkpoint(TRUNCATE)").one(&mut session).await?;
-        pragma("busy_timeout", usual).run(&mut session).await?;
+        // Whoever takes the writer next sets this anew.
+        sql("PRAGMA busy_timeout = 20").all::<i64>(&mut session).await?;
+        let busy: i64 = sql("PRAGMA wal_checkpoint(TRUNCATE)").one(&mut session).await?;
         // The cache may hold erased rows too, and after a first start it is full of checkpoints.
         sql("PRAGMA shrink_memory").run(&mut session).await?;
         Ok(busy == 0)

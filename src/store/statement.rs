@@ -2,16 +2,17 @@
 
 use std::fmt::Write;
 
-use futures_util::stream::{BoxStream, StreamExt};
-use sqlx::postgres::PgRow;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{AssertSqlSafe, FromRow, Row, SqlSafeStr, SqlStr};
+use futures_util::TryStreamExt;
+use rusqlite::CachedStatement;
+use sqlx::postgres::PgArguments;
+use sqlx::query::Query;
+use sqlx::{AssertSqlSafe, Postgres, SqlSafeStr, SqlStr};
+use tokio::task::block_in_place;
 
-use super::database::{Connection, Session, unavailable};
+use super::database::{Connection, Session};
+use super::failure::in_time;
+use super::record::{Cells, Record};
 use crate::error::{Error, Result};
-
-/// Each mix of sizes that goes together is a prepared statement of its own, so there may not be many.
-const FEW_VALUES: usize = 160;
 
 /// Postgres needs to know the type even of a null.
 #[derive(Debug, Clone)]
@@ -44,8 +45,17 @@ macro_rules! row {
 }
 pub(super) use row;
 
-pub trait Record: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin {}
-impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin> Record for T {}
+impl Value {
+    /// The next cell, as a value of this one's type.
+    fn read_alike(&self, cells: &mut Cells) -> Result<Self> {
+        match self {
+            Self::Integer(_) => Record::read(cells).map(Self::Integer),
+            Self::Real(_) => Record::read(cells).map(Self::Real),
+            Self::Text(_) => Record::read(cells).map(Self::Text),
+            Self::Bytes(_) => Record::read(cells).map(Self::Bytes),
+        }
+    }
+}
 
 pub struct Statement {
     text: SqlStr,
@@ -59,11 +69,6 @@ pub fn sql(text: &'static str) -> Statement {
 /// Joins pieces of SQL. They are static, so no caller's text can be among them.
 pub fn joined(pieces: &[&'static str]) -> Statement {
     Statement { text: AssertSqlSafe(pieces.join(" ")).into_sql_str(), values: Vec::new() }
-}
-
-/// A pragma takes no parameters.
-pub fn pragma(name: &'static str, value: i64) -> Statement {
-    Statement { text: AssertSqlSafe(format!("PRAGMA {name} = {value}")).into_sql_str(), values: Vec::new() }
 }
 
 /// `before`, then `VALUES` with these rows, then `after`.
@@ -86,46 +91,6 @@ pub fn with_rows<R: IntoIterator<Item = Value>>(
     Statement { text: AssertSqlSafe(text + ") " + after).into_sql_str(), values }
 }
 
-/// Runs statements in order, and returns the rows of them all. None may have numbered parameters on SQLite.
-///
-/// Each trip to SQLite's thread takes longer than a small statement does, so small ones go together.
-pub async fn in_order<T: Record>(statements: Vec<Statement>, session: &mut Session) -> Result<Vec<T>> {
-    if session.is_sqlite() && statements.iter().map(|statement| statement.values.len()).sum::<usize>() <= FEW_VALUES {
-        let text = statements.iter().map(|statement| statement.text.as_str()).collect::<Vec<_>>().join("; ");
-        let values = statements.into_iter().flat_map(|statement| statement.values).collect();
-        return Statement { text: AssertSqlSafe(text).into_sql_str(), values }.all(session).await;
-    }
-    let mut rows = Vec::new();
-    for statement in statements {
-        rows.extend(statement.all(session).await?);
-    }
-    Ok(rows)
-}
-
-/// Evaluates `$run` with `$query` and `$executor` bound for whichever database the connection is to.
-macro_rules! on_either {
-    ($statement:expr, $connection:expr, |$query:ident, $executor:ident| $run:expr) => {
-        match $connection {
-            Connection::Sqlite(connection) => on_either!(@one $statement, connection, $query, $executor, $run),
-            Connection::Postgres(connection) => on_either!(@one $statement, connection, $query, $executor, $run),
-        }
-    };
-    (@one $statement:expr, $connection:ident, $query:ident, $executor:ident, $run:expr) => {{
-        let $query = $statement.values.into_iter().fold(sqlx::query($statement.text), |query, value| match value {
-            Value::Integer(value) => query.bind(value),
-            Value::Real(value) => query.bind(value),
-            Value::Text(value) => query.bind(value),
-            Value::Bytes(value) => query.bind(value),
-        });
-        let $executor = &mut **$connection;
-        $run
-    }};
-}
-
-async fn in_time<T>(patience: std::time::Duration, work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-    Ok(tokio::time::timeout(patience, work).await.map_err(|_| unavailable("it did not answer in time"))??)
-}
-
 impl Statement {
     pub fn bind(mut self, value: impl Into<Value>) -> Self {
         self.values.push(match value.into() {
@@ -136,20 +101,52 @@ impl Statement {
         self
     }
 
+    /// To SQLite, `$2` is a name, which it numbers by where it first stands.
+    fn on_sqlite(self, connection: &rusqlite::Connection) -> Result<CachedStatement<'_>> {
+        let mut statement = connection.prepare_cached(&self.text.as_str().replace('$', "?"))?;
+        for (place, value) in (1_usize..).zip(self.values) {
+            match value {
+                Value::Integer(value) => statement.raw_bind_parameter(place, value),
+                Value::Real(value) => statement.raw_bind_parameter(place, value),
+                Value::Text(value) => statement.raw_bind_parameter(place, value),
+                Value::Bytes(value) => statement.raw_bind_parameter(place, value),
+            }?;
+        }
+        Ok(statement)
+    }
+
+    fn on_postgres(self) -> Query<'static, Postgres, PgArguments> {
+        self.values.into_iter().fold(sqlx::query(self.text), |query, value| match value {
+            Value::Integer(value) => query.bind(value),
+            Value::Real(value) => query.bind(value),
+            Value::Text(value) => query.bind(value),
+            Value::Bytes(value) => query.bind(value),
+        })
+    }
+
     /// Returns how many rows it changed.
     pub async fn run(self, session: &mut Session) -> Result<u64> {
-        let (connection, patience) = session.start();
-        let result = on_either!(self, connection, |query, executor| {
-            in_time(patience, query.execute(executor)).await.map(|done| done.rows_affected())
-        });
+        let result = match session.start() {
+            (Connection::Sqlite(connection), _) => {
+                block_in_place(|| Ok(self.on_sqlite(connection)?.raw_execute()? as u64))
+            }
+            (Connection::Postgres(connection), patience) => {
+                in_time(patience, self.on_postgres().execute(&mut **connection)).await.map(|done| done.rows_affected())
+            }
+        };
         session.finish(result)
     }
 
     pub async fn all<T: Record>(self, session: &mut Session) -> Result<Vec<T>> {
-        let (connection, patience) = session.start();
-        let result = on_either!(self, connection, |query, executor| {
-            in_time(patience, query.try_map(|row| T::from_row(&row)).fetch_all(executor)).await
-        });
+        let result = match session.start() {
+            (Connection::Sqlite(connection), _) => block_in_place(|| {
+                self.on_sqlite(connection)?.raw_query().and_then(|row| T::read(&mut Cells::Sqlite(row, 0))).collect()
+            }),
+            (Connection::Postgres(connection), patience) => {
+                let rows = in_time(patience, self.on_postgres().fetch_all(&mut **connection)).await;
+                rows.and_then(|rows| rows.into_iter().map(|row| T::read(&mut Cells::Postgres(&row, 0))).collect())
+            }
+        };
         session.finish(result)
     }
 
@@ -161,20 +158,27 @@ impl Statement {
         self.optional(session).await?.ok_or_else(|| Error::internal("a query that always has a row had none"))
     }
 
-    /// Rows as they arrive, with the types of the values in `like`.
-    pub fn stream<'a>(self, session: &'a mut Session, like: &'a [Value]) -> BoxStream<'a, sqlx::Result<Vec<Value>>> {
-        on_either!(self, session.connection(), |query, executor| {
-            let rows = query.fetch(executor).map(move |row| {
-                let row = row?;
-                let column = |(index, like): (usize, &Value)| match like {
-                    Value::Integer(_) => row.try_get(index).map(Value::Integer),
-                    Value::Real(_) => row.try_get(index).map(Value::Real),
-                    Value::Text(_) => row.try_get(index).map(Value::Text),
-                    Value::Bytes(_) => row.try_get(index).map(Value::Bytes),
-                };
-                like.iter().enumerate().map(column).collect()
-            });
-            rows.boxed()
-        })
+    /// Hands over rows as they arrive, with the types of the values in `like`. On SQLite this blocks its thread.
+    pub async fn each(
+        self,
+        session: &mut Session,
+        like: &[Value],
+        mut take: impl AsyncFnMut(Vec<Value>) -> Result<()>,
+    ) -> Result<()> {
+        let values = |mut cells: Cells| like.iter().map(|like| like.read_alike(&mut cells)).collect::<Result<_>>();
+        match session.start().0 {
+            Connection::Sqlite(connection) => {
+                for row in self.on_sqlite(connection)?.raw_query().and_then(|row| values(Cells::Sqlite(row, 0))) {
+                    take(row?).await?;
+                }
+            }
+            Connection::Postgres(connection) => {
+                let mut rows = self.on_postgres().fetch(&mut **connection);
+                while let Some(row) = rows.try_next().await? {
+                    take(values(Cells::Postgres(&row, 0))?).await?;
+                }
+            }
+        }
+        session.finish(Ok(()))
     }
 }

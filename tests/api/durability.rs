@@ -110,3 +110,45 @@ fn a_live_backup_restores_whole_into_either_database() {
     });
     assert!(!Database::sqlite().run("backup copy.db").status.success(), "nothing passed for a backup");
 }
+
+#[test]
+fn sqlites_log_is_copied_into_the_file_while_writes_go_on() {
+    let database = Database::sqlite();
+    let (server, names) = (database.serve(&[]), AtomicUsize::new(0));
+    let megabytes = |name: &str| std::fs::metadata(database.folder.path().join(name)).unwrap().len() >> 20;
+    let enter = || {
+        while megabytes("regimen.db") < 150 {
+            let path = format!("{PATIENTS}/{}/visits", names.fetch_add(1, Relaxed));
+            server.put(&path, json!(history(2_000))).expect(200);
+            assert!(megabytes("regimen.db-wal") < 120, "the log never starts again");
+        }
+    };
+    std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(enter))));
+    drop(server);
+    let (server, names) = (database.serve(&[]), names.into_inner());
+    let listed = server.get(&format!("{PATIENTS}?limit=1000")).expect(200);
+    assert_eq!(list(&listed["items"]).len(), names);
+    (0..names).step_by(20).for_each(|name| assert_eq!(server.visits(&name.to_string()).len(), 2_000));
+}
+
+#[test]
+fn a_dataset_of_many_parts_comes_back_as_it_was_read() {
+    let rows = (0..60_000).map(|row| format!("{},{},{}\n", row % 3, row % 101, row * 37 % 1_009));
+    let (table, columns) =
+        (format!("a,x,y\n{}", rows.collect::<String>()), "treatment=a&outcome=y&goal=minimize&features=x");
+    let meaning = serde_html_form::from_str(columns).unwrap();
+    let cohort = regimen::records::table::read(&table, &meaning, &Default::default()).unwrap().cohort;
+    assert!(cohort.to_bytes().len() > 2_000_000);
+    on_each_database(|database| {
+        let server = database.serve(&[]);
+        let dataset = server.upload(&format!("/admin/datasets?{columns}"), &*table).expect(201);
+        let model = server.run_job("train", json!({"dataset": dataset["id"]}))["model"].clone();
+        let model = server.get(&format!("/admin/models/{}", text(&model))).expect(200);
+        assert_eq!(model["card"]["data_hash"], cohort.hash());
+        server.delete(&format!("/admin/datasets/{}", text(&dataset["id"]))).expect(204);
+        // Fails unless no part is left.
+        database.execute(
+            "CREATE TABLE none (part BIGINT CHECK (part < 0)); INSERT INTO none SELECT part FROM dataset_parts",
+        );
+    });
+}

@@ -2,6 +2,8 @@
 
 import contextlib
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from limits import limit
@@ -114,8 +116,14 @@ def test_queued_jobs(server):
 
 
 def test_a_write_gives_up_on_a_locked_database(server, tmp_path):
-    with contextlib.closing(sqlite3.connect(tmp_path / "regimen.db")) as other_program:
+    with contextlib.closing(sqlite3.connect(tmp_path / "regimen.db")) as other_program, ThreadPoolExecutor() as pool:
         other_program.execute("BEGIN IMMEDIATE")
-        answer = server.ask("p")
+        asking = pool.submit(server.ask, "p")
+        # The write waits on one of the threads that serve requests, and the others must carry on.
+        for path in ("/healthz", PROGRAM) * 3:
+            time.sleep(0.1)
+            server.expect(200, "GET", path)
+        assert not asking.done()
+        answer = asking.result()
     assert_refused(answer, 503, "database_unavailable", "retry")
     assert answer.elapsed.total_seconds() > limit("DATABASE_TIME") - 1
