@@ -60,6 +60,8 @@ pub fn noise_table(samples: usize, dimensions: usize) -> Vec<f32> {
 const GROUPS: usize = 256;
 /// Treatments are summed this many at a time, in one vector register.
 const LANES: usize = 8;
+/// One sample in this many lies beyond each end of an interval.
+const TAIL: usize = 20;
 
 /// (draws, groups): the samples that each group averages, before they are wrapped to the posterior's count.
 /// Over all groups, each draw meets every sample equally often.
@@ -71,27 +73,47 @@ fn members(draws: u32) -> &'static [[u8; GROUPS]] {
     &MEMBERS[..draws as usize]
 }
 
+/// Some treatments' values under each sample. Where there are fewer samples than groups, they repeat.
+type Block = [[f32; LANES]; GROUPS];
+
 #[inline(always)]
-fn group_sums(samples: &[[f32; LANES]; GROUPS], draws: u32) -> [[f32; LANES]; GROUPS] {
-    let mut sums = [[0.0; LANES]; GROUPS];
-    for draw in members(draws) {
-        for (sums, &number) in sums.iter_mut().zip(draw) {
-            let sample = &samples[usize::from(number)];
-            *sums = std::array::from_fn(|lane| sums[lane] + sample[lane]);
+fn group_sums(samples: &Block, draws: u32) -> Block {
+    let (mut sums, members) = ([[0.0; LANES]; GROUPS], members(draws));
+    // A few groups at a time, so that their sums stay in registers.
+    for (some, sums) in sums.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+        let mut running = *sums;
+        for draw in members {
+            for (sums, &number) in running.iter_mut().zip(&draw.as_chunks::<8>().0[some]) {
+                let sample = &samples[usize::from(number)];
+                *sums = std::array::from_fn(|lane| sums[lane] + sample[lane]);
+            }
         }
+        *sums = running;
     }
     sums
 }
 
-/// Turns a float's bits into an integer of the same order, and back. Integers are ranked much faster.
-fn orderly(bits: i32) -> i32 {
-    bits ^ ((bits >> 31) & i32::MAX)
+/// In each lane the lowest values of `sign · sample`, in order. Each sample sinks through them without a branch.
+#[inline(always)]
+fn lowest(samples: &[[f32; LANES]], sign: f32) -> [[f32; LANES]; GROUPS / TAIL + 1] {
+    let mut lowest = [[f32::INFINITY; LANES]; GROUPS / TAIL + 1];
+    for sample in samples {
+        let mut sinking = sample.map(|value| sign * value);
+        for kept in &mut lowest {
+            let (a, b) = (*kept, sinking);
+            *kept = std::array::from_fn(|lane| if a[lane] < b[lane] { a[lane] } else { b[lane] });
+            sinking = std::array::from_fn(|lane| if a[lane] > b[lane] { a[lane] } else { b[lane] });
+        }
+    }
+    lowest
 }
 
 /// All of a posterior's samples.
 struct Samples<'a> {
     question: &'a Question<'a>,
     values: Vec<f32>,
+    /// The same again, by [`LANES`] treatments.
+    blocks: Vec<Block>,
     count: usize,
     treatments: usize,
     mean: Vec<f64>,
@@ -101,7 +123,13 @@ impl<'a> Samples<'a> {
     fn of(posterior: &impl Posterior, question: &'a Question) -> Result<Self> {
         let (count, treatments) = (posterior.sample_count(), question.allowed.len());
         let values = posterior.samples(&(0..count).collect::<Vec<_>>())?;
-        let mut samples = Self { question, values, count, treatments, mean: Vec::new() };
+        let mut blocks = vec![[[0.0; LANES]; GROUPS]; treatments.div_ceil(LANES)];
+        for (group, row) in values.chunks_exact(treatments).cycle().take(GROUPS).enumerate() {
+            let (whole, rest) = row.as_chunks();
+            blocks.iter_mut().zip(whole).for_each(|(block, some)| block[group] = *some);
+            blocks[whole.len()..].iter_mut().for_each(|block| block[group][..rest.len()].copy_from_slice(rest));
+        }
+        let mut samples = Self { question, values, blocks, count, treatments, mean: Vec::new() };
         samples.mean = posterior.mean().unwrap_or_else(|| samples.sample_mean());
         Ok(samples)
     }
@@ -130,18 +158,15 @@ impl<'a> Samples<'a> {
 
     /// How often each allowed treatment has the highest sum over a group's samples.
     fn share_of_wins(&self, draws: u32) -> Vec<f64> {
-        let allowed: Vec<usize> = (0..self.treatments).filter(|&treatment| self.question.allowed[treatment]).collect();
-        let (mut highest, mut winners) = ([f32::NEG_INFINITY; GROUPS], [allowed[0] as u32; GROUPS]);
-        for some in allowed.chunks(LANES) {
-            let mut table = [[0.0; LANES]; GROUPS];
-            for (lanes, row) in table.iter_mut().zip(self.values.chunks_exact(self.treatments).cycle()) {
-                lanes.iter_mut().zip(some).for_each(|(lane, &treatment)| *lane = row[treatment]);
-            }
+        let first = self.question.allowed.iter().position(|&allowed| allowed).unwrap_or_default();
+        let (mut highest, mut winners) = ([f32::NEG_INFINITY; GROUPS], [first as u32; GROUPS]);
+        for (index, (block, allowed)) in self.blocks.iter().zip(self.question.allowed.chunks(LANES)).enumerate() {
             vectorised(
                 #[inline(always)]
                 || {
-                    let sums = group_sums(&table, draws);
-                    for (lane, &treatment) in some.iter().enumerate() {
+                    let sums = group_sums(block, draws);
+                    for lane in (0..LANES).filter(|&lane| allowed.get(lane) == Some(&true)) {
+                        let treatment = index * LANES + lane;
                         for ((highest, winner), sums) in highest.iter_mut().zip(&mut winners).zip(&sums) {
                             *winner = select_unpredictable(sums[lane] > *highest, treatment as u32, *winner);
                             *highest = select_unpredictable(sums[lane] > *highest, sums[lane], *highest);
@@ -155,13 +180,17 @@ impl<'a> Samples<'a> {
         shares
     }
 
-    fn interval(&self, treatment: usize) -> [f64; 2] {
-        let mut column: Vec<i32> = self.column(treatment).map(|value| orderly(value.to_bits() as i32)).collect();
-        let tail = self.count / 20;
-        let (_, &mut low, above) = column.select_nth_unstable(tail);
-        let high = *above.select_nth_unstable(above.len() - 1 - tail).1;
-        let [low, high] = [low, high].map(|key| f64::from(f32::from_bits(orderly(key) as u32)));
-        [low.min(self.mean[treatment]), high.max(self.mean[treatment])]
+    fn intervals(&self) -> impl Iterator<Item = [f64; 2]> {
+        let ends = self.blocks.iter().flat_map(|block| {
+            let [low, high] = [1.0, -1.0].map(|sign| {
+                vectorised(
+                    #[inline(always)]
+                    || lowest(&block[..self.count], sign),
+                )[self.count / TAIL]
+            });
+            low.into_iter().zip(high)
+        });
+        ends.zip(&self.mean).map(|((low, high), &mean)| [f64::from(low).min(mean), f64::from(-high).max(mean)])
     }
 
     /// Information-directed sampling (Russo and Van Roy): the mix of two treatments with the least
@@ -206,14 +235,14 @@ impl<'a> Samples<'a> {
 
 pub fn decide(posterior: &impl Posterior, question: &Question, inputs: &Inputs) -> Result<Decision> {
     let samples = Samples::of(posterior, question)?;
-    let interval = |treatment| {
-        let [a, b] = samples.interval(treatment).map(|reward| inputs.outcome(reward));
+    let interval = |ends: [f64; 2]| {
+        let [a, b] = ends.map(|reward| inputs.outcome(reward));
         [a.min(b), a.max(b)]
     };
     Ok(Decision {
         probabilities: samples.chances(question.draws.unwrap_or(posterior.draws())),
         expected: Some(samples.mean.iter().map(|&reward| inputs.outcome(reward)).collect()),
-        intervals: Some((0..samples.treatments).map(interval).collect()),
+        intervals: Some(samples.intervals().map(interval).collect()),
         probability_best: Some(samples.share_of_wins(1)),
         merits: samples.mean,
         ..Decision::default()
@@ -242,4 +271,51 @@ pub fn sum_of_rows(values: &[f32], count: usize) -> Vec<f32> {
     let mut sum = vec![0.0; values.len() / count];
     values.chunks_exact(sum.len()).for_each(|row| sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
     sum
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::maths::normal;
+
+    struct Listed(Vec<f32>, usize);
+
+    impl Posterior for Listed {
+        fn sample_count(&self) -> usize {
+            self.1
+        }
+
+        fn draws(&self) -> u32 {
+            1
+        }
+
+        fn samples(&self, _: &[usize]) -> Result<Vec<f32>> {
+            Ok(self.0.clone())
+        }
+    }
+
+    #[test]
+    fn intervals_and_shares_equal_those_from_sorting_and_counting() -> Result<()> {
+        let random = &mut random(6, 0);
+        for (count, treatments, draws) in [(256, 2, 1), (256, 8, 64), (64, 9, 3), (256, 21, 7)] {
+            let posterior = Listed((0..count * treatments).map(|_| normal(random) as f32).collect(), count);
+            let allowed: Vec<bool> = (0..treatments).map(|treatment| treatment % 3 != 0).collect();
+            let question = Question::greedy(&[], None, &allowed);
+            let samples = Samples::of(&posterior, &question)?;
+            let sorted_ends = (0..treatments).map(|treatment| {
+                let mut column: Vec<f32> = samples.column(treatment).collect();
+                column.sort_by(f32::total_cmp);
+                [column[count / 20], column[count - 1 - count / 20]].map(f64::from)
+            });
+            assert!(samples.intervals().eq(sorted_ends));
+            let mut shares = vec![0.0; treatments];
+            for group in 0..GROUPS {
+                let rows = members(draws).iter().map(|draw| samples.row(usize::from(draw[group]) % count));
+                let sums = sum_of_rows(&rows.collect::<Vec<_>>().concat(), draws as usize);
+                shares[question.best(sums.into_iter().map(f64::from))] += 1.0 / GROUPS as f64;
+            }
+            assert_eq!(samples.share_of_wins(draws), shares);
+        }
+        Ok(())
+    }
 }

@@ -3,10 +3,10 @@
 use std::sync::Mutex;
 
 use candle_core::backprop::GradStore;
-use candle_core::{CpuStorage, InplaceOp2, Layout, Tensor, Var};
+use candle_core::{CpuStorage, InplaceOp1, Layout, Tensor, Var};
 use rayon::prelude::*;
 
-use super::product::slice;
+use super::product::Floats;
 use super::values;
 use crate::error::Result;
 use crate::maths::vectorised;
@@ -14,6 +14,8 @@ use crate::policies::Arrays;
 
 const FIRST_DECAY: f32 = 0.9;
 const SECOND_DECAY: f32 = 0.999;
+/// The parts' gradients are summed this many at a time, in the cache.
+const BLOCK: usize = 1_024;
 
 pub struct Adam {
     weights: Vec<(&'static str, Var)>,
@@ -42,10 +44,12 @@ impl Adam {
         let rate = self.rate * (1.0 - SECOND_DECAY.powi(self.steps)).sqrt() / (1.0 - FIRST_DECAY.powi(self.steps));
         let keep = 1.0 - self.rate * self.weight_decay;
         let update = |((_, var), moments): (&(_, Var), _)| {
-            let mut gradients = parts.iter().filter_map(|part| part.get(var));
-            let Some(first) = gradients.next() else { return Ok(()) };
-            let gradient = gradients.try_fold(first.contiguous()?, |sum, part| sum + part)?;
-            Ok(var.inplace_op2(&gradient, &Update { moments, rate, keep })?)
+            let gradients =
+                parts.iter().filter_map(|part| part.get(var)).map(Floats::of).collect::<Result<Vec<_>, _>>()?;
+            if !gradients.is_empty() {
+                var.inplace_op1(&Update { gradients, moments, rate, keep })?;
+            }
+            Ok(())
         };
         // Only a loss that is large enough to have parts is worth waking other threads for.
         match parts.len() {
@@ -65,35 +69,38 @@ impl Adam {
 }
 
 struct Update<'a> {
+    gradients: Vec<Floats<'a>>,
     moments: &'a Mutex<[Vec<f32>; 2]>,
     rate: f32,
     keep: f32,
 }
 
-impl InplaceOp2 for Update<'_> {
+impl InplaceOp1 for Update<'_> {
     fn name(&self) -> &'static str {
         "adam"
     }
 
-    fn cpu_fwd(
-        &self,
-        weights: &mut CpuStorage,
-        _: &Layout,
-        gradient: &CpuStorage,
-        layout: &Layout,
-    ) -> candle_core::Result<()> {
+    fn cpu_fwd(&self, weights: &mut CpuStorage, _: &Layout) -> candle_core::Result<()> {
         let CpuStorage::F32(weights) = weights else { candle_core::bail!("weights are f32") };
         let [first, second] = &mut *self.moments.lock().expect("only this update holds the lock");
-        let all = weights.iter_mut().zip(slice(gradient, layout)?).zip(first.iter_mut().zip(second));
+        let blocks = weights.chunks_mut(BLOCK).zip(first.chunks_mut(BLOCK).zip(second.chunks_mut(BLOCK)));
         let Self { rate, keep, .. } = *self;
         vectorised(
             #[inline(always)]
             || {
-                for ((weight, gradient), (first, second)) in all {
-                    // The tiny terms keep an unused weight's moments clear of subnormal numbers, which are slow.
-                    *first += (1.0 - FIRST_DECAY) * (gradient - *first) + 1e-25;
-                    *second += (1.0 - SECOND_DECAY) * (gradient * gradient - *second) + 1e-25;
-                    *weight = keep * *weight - rate * *first / (second.sqrt() + 1e-8);
+                for (block, (weights, (first, second))) in blocks.enumerate() {
+                    let mut gradient = [0.0; BLOCK];
+                    for part in &self.gradients {
+                        gradient.iter_mut().zip(&part[block * BLOCK..]).for_each(|(sum, value)| *sum += value);
+                    }
+                    for ((weight, gradient), (first, second)) in
+                        weights.iter_mut().zip(&gradient).zip(first.iter_mut().zip(second))
+                    {
+                        // The tiny terms keep an unused weight's moments clear of subnormal numbers, which are slow.
+                        *first += (1.0 - FIRST_DECAY) * (gradient - *first) + 1e-25;
+                        *second += (1.0 - SECOND_DECAY) * (gradient * gradient - *second) + 1e-25;
+                        *weight = keep * *weight - rate * *first / (second.sqrt() + 1e-8);
+                    }
                 }
             },
         );

@@ -1,13 +1,17 @@
 //! A linear layer, with its bias and an optional ReLU, as one operation.
 
+use std::sync::Arc;
+
 use candle_core::{CpuStorage, CustomOp2, Layout, Shape, Tensor};
 
-use super::product::{add_affine_input_gradient, affine, affine_weight_gradient, slice};
-use super::{Layers, values};
+use super::Layers;
+use super::layers::Weights;
+use super::one_row::Narrow;
+use super::product::{Floats, add_affine_input_gradient, affine, affine_weight_gradient, slice};
 use crate::error::Result;
 
 pub struct Dense {
-    weights: Tensor,
+    weights: Weights,
     relu: bool,
 }
 
@@ -27,7 +31,8 @@ impl Dense {
 
     /// (rows, inputs) → (rows, outputs)
     pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        Ok(input.contiguous()?.apply_op2(&self.weights, Operation { relu: self.relu })?)
+        let operation = Operation { relu: self.relu, narrow: self.weights.narrow.clone() };
+        Ok(input.contiguous()?.apply_op2(&self.weights.tensor, operation)?)
     }
 
     pub fn through(layers: &[Self], input: &Tensor) -> Result<Tensor> {
@@ -36,6 +41,7 @@ impl Dense {
 }
 
 struct Operation {
+    narrow: Option<Arc<[Narrow]>>,
     relu: bool,
 }
 
@@ -52,7 +58,8 @@ impl CustomOp2 for Operation {
         weights_layout: &Layout,
     ) -> candle_core::Result<(CpuStorage, Shape)> {
         let (rows, outputs) = (input_layout.dim(0)?, weights_layout.dim(1)?);
-        let mut output = affine(slice(input, input_layout)?, slice(weights, weights_layout)?, outputs);
+        let mut output =
+            affine(slice(input, input_layout)?, slice(weights, weights_layout)?, self.narrow.as_deref(), outputs);
         if self.relu {
             output.iter_mut().for_each(|value| *value = value.max(0.0));
         }
@@ -66,17 +73,15 @@ impl CustomOp2 for Operation {
         output: &Tensor,
         gradient: &Tensor,
     ) -> candle_core::Result<(Option<Tensor>, Option<Tensor>)> {
-        let (inputs, outputs, mut gradient) = (input.dim(1)?, output.dim(1)?, values(gradient)?);
-        if self.relu {
-            gradient
-                .iter_mut()
-                .zip(values(output)?)
-                .for_each(|(gradient, output)| *gradient *= f32::from(output > 0.0));
-        }
-        let of_weights = affine_weight_gradient(&values(input)?, &gradient, inputs, outputs);
+        let (inputs, outputs, gradient) = (input.dim(1)?, output.dim(1)?, gradient.contiguous()?);
+        let (gradient, output) = (Floats::of(&gradient)?, Floats::of(output)?);
+        let past_relu = |(gradient, &output): (&f32, &f32)| gradient * f32::from(output > 0.0);
+        let past_relu: Option<Vec<f32>> = self.relu.then(|| gradient.iter().zip(&*output).map(past_relu).collect());
+        let gradient = past_relu.as_deref().unwrap_or(&gradient);
+        let of_weights = affine_weight_gradient(&Floats::of(input)?, gradient, inputs, outputs);
         let of_input = input.track_op().then(|| {
             let mut sum = vec![0.0; input.elem_count()];
-            add_affine_input_gradient(&mut sum, &gradient, &values(weights)?, outputs);
+            add_affine_input_gradient(&mut sum, gradient, &Floats::of(weights)?, outputs);
             Tensor::from_vec(sum, input.shape(), input.device())
         });
         Ok((of_input.transpose()?, Some(Tensor::from_vec(of_weights, weights.shape(), weights.device())?)))

@@ -6,12 +6,15 @@
 //!
 //! where x_· is an affine map of the input and h_· one of the state before.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use candle_core::{CpuStorage, CustomOp3, Device, Layout, Shape, Tensor};
 
-use super::product::{add_affine_input_gradient, affine, affine_weight_gradient, slice};
-use super::{Dense, Layers, values};
+use super::activation::sigmoid;
+use super::layers::Weights;
+use super::one_row::Narrow;
+use super::product::{Floats, add_affine_input_gradient, affine, affine_weight_gradient, slice};
+use super::{Dense, Layers};
 use crate::error::Result;
 use crate::maths::vectorised;
 
@@ -43,7 +46,7 @@ impl Packing {
 
 pub struct Gru {
     from_input: Dense,
-    from_state: Tensor,
+    from_state: Weights,
 }
 
 impl Gru {
@@ -54,22 +57,10 @@ impl Gru {
 
     /// Packed (rows, inputs) and a first state (sequences, width) → each row's state (rows, width).
     pub fn forward(&self, input: &Tensor, first_state: &Tensor, packing: &Packing) -> Result<Tensor> {
-        let operation = Operation { sizes: packing.sizes.clone(), gates: OnceLock::new() };
-        Ok(self.from_input.forward(input)?.apply_op3(&first_state.contiguous()?, &self.from_state, operation)?)
+        let Weights { tensor, narrow } = &self.from_state;
+        let operation = Operation { sizes: packing.sizes.clone(), narrow: narrow.clone(), gates: OnceLock::new() };
+        Ok(self.from_input.forward(input)?.apply_op3(&first_state.contiguous()?, tensor, operation)?)
     }
-}
-
-/// σ(x), without a call or a branch so that it compiles to vector code. e^y = 2^k · e^rest, with |rest| ≤ ln 2 / 2.
-#[inline(always)]
-fn sigmoid(x: f32) -> f32 {
-    // Adding 1.5 · 2²³ rounds to a whole number, which then stands in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
-    let y = (-x).clamp(-30.0, 30.0);
-    let rounded = y * std::f32::consts::LOG2_E + ROUNDER;
-    let rest = y - (rounded - ROUNDER) * std::f32::consts::LN_2;
-    let series =
-        [120.0, 24.0, 6.0, 2.0, 1.0, 1.0].iter().fold(1.0 / 720.0, |sum, factorial| sum * rest + 1.0 / factorial);
-    1.0 / (1.0 + series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23))
 }
 
 #[inline(always)]
@@ -123,6 +114,7 @@ fn step_back(gates: &[f32], before: &[f32], carried: &mut [f32], of_input: &mut 
 
 struct Operation {
     sizes: Vec<usize>,
+    narrow: Option<Arc<[Narrow]>>,
     /// (rows, 4 · width), kept from the forward pass for the backward one.
     gates: OnceLock<Vec<f32>>,
 }
@@ -148,7 +140,7 @@ impl CustomOp3 for Operation {
         let mut all_rows = from_input.chunks_exact(3 * width).zip(gates.chunks_exact_mut(4 * width));
         for &size in &self.sizes {
             let (after, later) = to_fill.split_at_mut(size * width);
-            let from_state = affine(&before[..size * width], weights, 3 * width);
+            let from_state = affine(&before[..size * width], weights, self.narrow.as_deref(), 3 * width);
             let rows =
                 from_state.chunks_exact(3 * width).zip(before.chunks_exact(width)).zip(after.chunks_exact_mut(width));
             vectorised(
@@ -174,9 +166,11 @@ impl CustomOp3 for Operation {
         gradient: &Tensor,
     ) -> candle_core::Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
         let ((rows, width), gates) = (states.dims2()?, self.gates.get().expect("the forward pass came first"));
-        let (states, gradient, matrix) = (values(states)?, values(gradient)?, values(weights)?);
+        let gradient = gradient.contiguous()?;
+        let (states, gradient, matrix) = (Floats::of(states)?, Floats::of(&gradient)?, Floats::of(weights)?);
         // Each row's state before its step.
-        let (mut before, mut start) = (values(first)?, 0);
+        let (mut before, mut start) = (Vec::with_capacity(states.len()), 0);
+        before.extend(&*Floats::of(first)?);
         for pair in self.sizes.windows(2) {
             before.extend(&states[start * width..][..pair[1] * width]);
             start += pair[0];
@@ -186,17 +180,29 @@ impl CustomOp3 for Operation {
         for &size in self.sizes.iter().rev() {
             let (start, carried) = (end - size, &mut carried[..size * width]);
             carried.iter_mut().zip(&gradient[start * width..]).for_each(|(carried, gradient)| *carried += gradient);
-            for (row, carried) in (start..).zip(carried.chunks_exact_mut(width)) {
-                let span = |parts: usize| row * parts * width..(row + 1) * parts * width;
-                step_back(&gates[span(4)], &before[span(1)], carried, &mut of_input[span(3)], &mut of_state[span(3)]);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (row, carried) in (start..).zip(carried.chunks_exact_mut(width)) {
+                        let span = |parts: usize| row * parts * width..(row + 1) * parts * width;
+                        let (of_input, of_state) = (&mut of_input[span(3)], &mut of_state[span(3)]);
+                        step_back(&gates[span(4)], &before[span(1)], carried, of_input, of_state);
+                    }
+                },
+            );
+            if start > 0 || first.track_op() {
+                add_affine_input_gradient(carried, &of_state[start * 3 * width..end * 3 * width], &matrix, 3 * width);
             }
-            add_affine_input_gradient(carried, &of_state[start * 3 * width..end * 3 * width], &matrix, 3 * width);
             end = start;
         }
         let of_weights = affine_weight_gradient(&before, &of_state, width, 3 * width);
         let like =
             |values: Vec<f32>, tensor: &Tensor| Tensor::from_vec(values, tensor.shape(), tensor.device()).map(Some);
-        Ok((like(of_input, from_input)?, like(carried, first)?, like(of_weights, weights)?))
+        Ok((
+            like(of_input, from_input)?,
+            like(carried, first)?.filter(|_| first.track_op()),
+            like(of_weights, weights)?,
+        ))
     }
 }
 
@@ -215,8 +221,8 @@ mod tests {
         let (mut made, random) = (Vec::new(), &mut random(3, 0));
         let layers = &mut Layers::Fresh { random, made: &mut made };
         let (packing, ours) = (Packing::new(&lengths), Gru::new(layers, ["input", "state"], inputs, width)?);
-        let (input, first) = (layers.weights("x", 10, inputs, 9.0)?, layers.weights("h", 3, width, 2.0)?);
-        let mask = layers.weights("mask", 10, width, 3.0)?;
+        let (input, first) = (layers.weights("x", 10, inputs, 9.0)?.tensor, layers.weights("h", 3, width, 2.0)?.tensor);
+        let mask = layers.weights("mask", 10, width, 3.0)?.tensor;
 
         let named =
             [("ih", &made[0].1, inputs), ("hh", &made[1].1, width)].into_iter().flat_map(|(name, weights, rows)| {

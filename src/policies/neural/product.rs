@@ -1,9 +1,12 @@
 //! Matrix products on the storage of candle's tensors.
 
-use candle_core::{CpuStorage, Layout, Result};
+use std::ops::{Deref, Range};
+
+use candle_core::{CpuStorage, Layout, Result, Storage, Tensor};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
+use super::one_row::{Narrow, affine_of_one};
 use crate::maths::vectorised;
 
 /// Multiplications that are worth a second thread.
@@ -13,6 +16,27 @@ pub fn slice<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> 
     let (start, end) =
         layout.contiguous_offsets().ok_or(candle_core::Error::RequiresContiguous { op: "fused layer" })?;
     Ok(&storage.as_slice::<f32>()?[start..end])
+}
+
+/// A tensor's values, without a copy.
+pub struct Floats<'a>(Box<dyn Deref<Target = Storage> + 'a>, Range<usize>);
+
+impl<'a> Floats<'a> {
+    pub fn of(tensor: &'a Tensor) -> Result<Self> {
+        let (storage, layout) = tensor.storage_and_layout();
+        let Storage::Cpu(values) = &*storage else { candle_core::bail!("tensors are on the CPU") };
+        let range = layout.start_offset()..layout.start_offset() + slice(values, layout)?.len();
+        Ok(Self(Box::new(storage), range))
+    }
+}
+
+impl Deref for Floats<'_> {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        let Storage::Cpu(CpuStorage::F32(values)) = &**self.0 else { unreachable!("`of` has checked it") };
+        &values[self.1.clone()]
+    }
 }
 
 pub fn rows(values: &[f32], width: usize) -> MatRef<'_, f32> {
@@ -43,44 +67,37 @@ fn split_product(sum: MatMut<f32>, left: MatRef<f32>, right: MatRef<f32>, splits
 }
 
 /// `input · weights + bias`. The weights are (inputs + 1, outputs), with the bias as their last row.
-pub fn affine(input: &[f32], weights: &[f32], outputs: usize) -> Vec<f32> {
+pub fn affine(input: &[f32], weights: &[f32], narrow: Option<&[Narrow]>, outputs: usize) -> Vec<f32> {
     let (matrix, bias) = weights.split_at(weights.len() - outputs);
     if input.len() * outputs == matrix.len() {
-        return affine_of_one(input, matrix, bias);
+        return affine_of_one(input, matrix, narrow, bias);
     }
-    let input = rows(input, matrix.len() / outputs);
-    let mut output = bias.repeat(input.nrows());
-    add_product(&mut output, input, rows(matrix, outputs));
+    let inputs = matrix.len() / outputs;
+    let (mut output, blank) = (bias.repeat(input.len() / inputs), blank_rows(input, inputs));
+    add_product(&mut output[blank * outputs..], rows(&input[blank * inputs..], inputs), rows(matrix, outputs));
     output
 }
 
-/// One row's time goes into reading the weights, so those of its zeros, which a ReLU leaves many of, are skipped.
-fn affine_of_one(input: &[f32], matrix: &[f32], bias: &[f32]) -> Vec<f32> {
-    let mut terms: Vec<(f32, &[f32])> =
-        input.iter().copied().zip(matrix.chunks_exact(bias.len())).filter(|term| term.0 != 0.0).collect();
-    terms.resize(terms.len().next_multiple_of(4), (0.0, bias));
-    let mut output = bias.to_vec();
-    vectorised(
-        #[inline(always)]
-        || {
-            for &[(a, first), (b, second), (c, third), (d, fourth)] in terms.as_chunks().0 {
-                for ((((sum, w), x), y), z) in output.iter_mut().zip(first).zip(second).zip(third).zip(fourth) {
-                    *sum += (a * w + b * x) + (c * y + d * z);
-                }
-            }
-        },
-    );
-    output
+/// How many rows at the start hold only zeros, as a GRU's first states do. They add nothing to a product.
+fn blank_rows(values: &[f32], width: usize) -> usize {
+    values.iter().take_while(|&&value| value == 0.0).count() / width
 }
 
 /// The gradient of [`affine`]'s weights, from its input and its output's gradient.
 pub fn affine_weight_gradient(input: &[f32], output_gradient: &[f32], inputs: usize, outputs: usize) -> Vec<f32> {
     let mut gradient = vec![0.0; (inputs + 1) * outputs];
     let (matrix, bias) = gradient.split_at_mut(inputs * outputs);
-    add_product(matrix, rows(input, inputs).transpose(), rows(output_gradient, outputs));
-    for row in output_gradient.chunks_exact(outputs) {
-        bias.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
-    }
+    let blank = blank_rows(input, inputs);
+    let input = rows(&input[blank * inputs..], inputs);
+    add_product(matrix, input.transpose(), rows(&output_gradient[blank * outputs..], outputs));
+    vectorised(
+        #[inline(always)]
+        || {
+            for row in output_gradient.chunks_exact(outputs) {
+                bias.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+            }
+        },
+    );
     gradient
 }
 

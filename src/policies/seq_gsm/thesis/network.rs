@@ -1,12 +1,11 @@
 //! The thesis's encoder, latent and decoder (3.2.1).
 
-use candle_core::{D, DType, Device, Tensor};
-use candle_nn::ops::log_softmax;
+use candle_core::{DType, Device, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::policies::inputs::{Inputs, tamed};
-use crate::policies::neural::{Dense, Gru, Layers, Packing};
+use crate::policies::neural::{Dense, Gru, Layers, Packing, log_softmax, noisy_softmax};
 use crate::policies::{Decoding, Latent, Training};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -100,7 +99,7 @@ impl Network {
         let (Structure { discrete, latent_size, temperature, .. }, output) =
             (self.structure, self.to_latent.forward(state)?);
         Ok(match discrete {
-            true => Posterior::Discrete { log_chances: log_softmax(&output, D::Minus1)?, temperature },
+            true => Posterior::Discrete { log_chances: log_softmax(&output)?, temperature },
             false => Posterior::Continuous {
                 mean: output.narrow(1, 0, latent_size)?.contiguous()?,
                 log_sd: output.narrow(1, latent_size, latent_size)?.contiguous()?.clamp(-8.0, 4.0)?,
@@ -146,11 +145,7 @@ impl Posterior {
     /// Reparameterised samples, from Gumbel noise for a discrete latent and normal noise for a continuous one.
     pub fn sample(&self, noise: &Tensor) -> Result<Tensor> {
         Ok(match self {
-            // The floor keeps a sure posterior's tiny entries from turning subnormal, which is slow.
-            Self::Discrete { log_chances, temperature } => {
-                let logits = log_softmax(&(noise.broadcast_add(log_chances)? / *temperature)?, D::Minus1)?;
-                logits.maximum(-30.0)?.exp()?
-            }
+            Self::Discrete { log_chances, temperature } => noisy_softmax(log_chances, noise, *temperature as f32)?,
             Self::Continuous { mean, log_sd } => noise.broadcast_mul(&log_sd.exp()?)?.broadcast_add(mean)?,
         })
     }
