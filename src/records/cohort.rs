@@ -143,15 +143,16 @@ impl Cohort {
         let repeats: Vec<bool> = (0..self.schema.features.len()).map(repeats).collect();
         let (columns, width) = (&self.columns, self.schema.features.len());
         self.schema.features.par_iter_mut().enumerate().for_each(|(index, feature)| {
-            let values = columns.contexts.iter().copied().skip(index).step_by(width);
-            let missing = values.clone().filter(|value| value.is_nan()).count();
+            let values: Vec<f64> =
+                columns.contexts.chunks_exact(width).filter_map(|context| known(context[index])).collect();
+            let missing = columns.outcomes.len() - values.len();
             feature.is_last_outcome = repeats[index];
             feature.missing = missing as f64 / columns.outcomes.len().max(1) as f64;
             match &mut feature.kind {
-                FeatureKind::Number(summary) => *summary = Summary::of(values),
+                FeatureKind::Number(summary) => *summary = Summary::of(values.into_iter()),
                 FeatureKind::Category { shares, .. } if missing < columns.outcomes.len() => {
                     shares.fill(0.0);
-                    values.filter_map(known).for_each(|value| shares[value as usize] += 1.0);
+                    values.iter().for_each(|&value| shares[value as usize] += 1.0);
                     normalise(shares);
                 }
                 FeatureKind::Category { .. } => {}

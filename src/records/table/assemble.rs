@@ -32,16 +32,17 @@ struct Roles {
 
 pub fn read(bytes: impl AsRef<[u8]>, meaning: &Meaning, format: &Format) -> Result<Reading> {
     let (roles, reader) = Roles::read(bytes, meaning, format)?;
-    let (order, values) = rayon::join(
-        || Order::of(&roles, &reader),
+    let read_treatments = || roles.treatment.iter().map(Labels::read).reduce(Labels::joined).expect("one is required");
+    let ((order, treatments), values) = rayon::join(
+        || (Order::of(&roles, &reader), read_treatments()),
         || -> Result<_> {
-            let features: Vec<_> = roles.features.par_iter().map(|column| reader.feature(column)).collect();
+            let features: Vec<_> =
+                roles.features.par_iter().with_max_len(1).map(|column| reader.feature(column)).collect();
             Ok((reader.outcome(&roles.outcome)?, features.into_iter().collect::<Result<Vec<_>>>()?))
         },
     );
     let (order, ((outcome, outcomes), features)) = (order?, values?);
     let (mut features, mut contexts): (Vec<Feature>, Vec<Vec<f64>>) = features.into_iter().unzip();
-    let treatments = roles.treatment.iter().map(Labels::read).reduce(Labels::joined).expect("one is required");
     let is_name: Vec<bool> = treatments.values.iter().map(|name| check_name("", name).is_ok()).collect();
     let propensities = roles.propensity.as_ref().map(|column| reader.propensities(column)).transpose()?;
 

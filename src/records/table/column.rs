@@ -20,13 +20,19 @@ pub struct Stretch {
 
 impl Stretch {
     pub fn push(&mut self, cell: &str) {
-        self.text.push_str(cell.trim());
+        let is_plain = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
+        let is_trimmed = is_plain(cell.as_bytes().first()) && is_plain(cell.as_bytes().last());
+        self.text.push_str(if is_trimmed { cell } else { cell.trim() });
         self.ends.push(self.text.len() as u32);
     }
 
     pub fn shrink_to_fit(&mut self) {
         self.text.shrink_to_fit();
         self.ends.shrink_to_fit();
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> + Clone {
+        self.ends.iter().scan(0, |start, &end| Some(&self.text[std::mem::replace(start, end as usize)..end as usize]))
     }
 
     fn text(&self, row: usize) -> &str {
@@ -82,7 +88,7 @@ impl Column {
 
     /// Each cell, or `None` where it is missing.
     pub fn cells(&self) -> impl Iterator<Item = Option<&str>> + Clone {
-        self.texts(1).map(|cell| Some(cell).filter(|cell| !self.is_missing(cell)))
+        self.stretches.iter().flat_map(Stretch::texts).map(|cell| Some(cell).filter(|cell| !self.is_missing(cell)))
     }
 
     /// Whether most cells pass. The few that do not are then faults to report, and never turn numbers into categories.
@@ -100,8 +106,9 @@ impl Column {
         self.stretches.iter().any(|stretch| memchr::memchr2(a, b, stretch.text.as_bytes()).is_some())
     }
 
+    #[inline]
     fn is_missing(&self, cell: &str) -> bool {
-        let usual = !cell.starts_with(|first: char| first.is_ascii_digit())
+        let usual = !cell.as_bytes().last().is_some_and(u8::is_ascii_digit)
             && MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell));
         usual || self.missing_codes.iter().any(|code| code.eq_ignore_ascii_case(cell))
     }

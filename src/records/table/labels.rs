@@ -85,6 +85,14 @@ fn intern<T: Copy + Eq + std::hash::Hash>(items: impl Iterator<Item = Option<T>>
             distinct.len() as u32 - 1
         })
     };
-    let rows = items.map(|item| item.map(&mut index)).collect();
+    // A patient's rows mostly stand together.
+    let mut last = (None, None);
+    let rows = items.map(|item| {
+        if item != last.0 {
+            last = (item, item.map(&mut index));
+        }
+        last.1
+    });
+    let rows = rows.collect();
     (distinct, rows)
 }

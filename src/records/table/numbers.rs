@@ -86,8 +86,9 @@ pub fn read_numbers(column: &Column, marks: Marks, lines: &[u32], remedy: &str) 
     let number = |row: usize, cell: &str| {
         let fault = |code, complaint: &str| Err(column.fault(code, lines, row, complaint));
         let points_are_decimal = mark == Some(Decimal::Point) || (mark.is_none() && !marks.semicolons);
-        let plain =
-            cell.parse().ok().filter(|number: &f64| number.is_finite() && (points_are_decimal || !cell.contains('.')));
+        let plain = fast_float2::parse(cell)
+            .ok()
+            .filter(|number: &f64| number.is_finite() && (points_are_decimal || !cell.contains('.')));
         let readings = plain.map_or_else(|| Readings::of(cell), |_| Readings { point: plain, comma: plain });
         let number = match (mark, readings.point, readings.comma) {
             (_, None, None) => return fault("not_a_number", &format!("is not a number; {remedy}")),
