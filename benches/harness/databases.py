@@ -38,6 +38,15 @@ class Sqlite:
             connection.execute("PRAGMA journal_mode = WAL")
         os.sync()
 
+    def set_cached(self, is_cached: bool) -> None:
+        """Reads the file into the system's memory, or drops it from there."""
+        with self.file.open("rb") as file:
+            if is_cached:
+                while file.read(1 << 20):
+                    pass
+            else:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
     @staticmethod
     def bytes_literal(value: bytes) -> str:
         return f"x'{value.hex()}'"

@@ -38,3 +38,9 @@ def checkpoint_of(table: Path) -> Path:
 def simulate(regimen: Regimen, model: Path, patients: int, rounds: int) -> Finished:
     sizes = {"patients": patients, "rounds": rounds, "baselines": []}
     return run_measured(regimen.command("simulate", simulator=PROGRAM, model=model, output=model.parent, **sizes))
+
+
+def simulate_without_a_model(regimen: Regimen, patients: int, rounds: int) -> Finished:
+    """The simulator's own clinicians choose, so nearly all the time is the simulator's and the scoring's."""
+    sizes = {"patients": patients, "rounds": rounds, "baselines": "logged_care"}
+    return run_measured(regimen.command("simulate", simulator=PROGRAM, output=regimen.new_folder(), **sizes))

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +39,20 @@ class Answers:
         return self.statuses.get(201, 0) / self.seconds
 
 
+@contextmanager
+def wrk_running(
+    server: Server, connections: int, seconds: int, script: str, arguments: Sequence[object]
+) -> Iterator[subprocess.Popen[bytes]]:
+    # One thread leaves the most for the server. wrk leaves answers past the timeout out of its latencies.
+    options = f"--threads 1 --connections {connections} --duration {seconds}s --timeout 30s".split()
+    command = ["wrk", *options, "--script", script, f"http://{HOST}:{server.port}", "--", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parent) as wrk:
+        try:
+            yield wrk
+        finally:
+            wrk.terminate()
+
+
 class Load:
     def __init__(self, regimen: Regimen) -> None:
         folder = regimen.new_folder()
@@ -57,18 +71,17 @@ class Load:
             arguments = [self.questions, self.records, f"{PATIENTS}/{COPY}", returning.patients, STRIDE, turn]
         else:
             script, arguments = "recommend.lua", [self.questions, f"{PATIENTS}/{uuid.uuid4().hex[:8]}-"]
-        # One thread leaves the most for the server. wrk leaves answers past the timeout out of its latencies.
-        options = f"--threads 1 --connections {connections} --duration {seconds}s --timeout 30s".split()
-        command = ["wrk", *options, "--script", script, f"http://{HOST}:{server.port}", "--", *map(str, arguments)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parent) as wrk:
-            try:
-                yield wrk
-            finally:
-                wrk.terminate()
+        with wrk_running(server, connections, seconds, script, arguments) as wrk:
+            yield wrk
 
-    def measure(self, server: Server, connections: int, seconds: int, returning: Population | None = None) -> Answers:
+    def empty_request_ms(self, server: Server) -> float:
+        with wrk_running(server, 1, 1, "health.lua", []) as wrk:
+            return Answers.of(wrk).median_ms
+
+    def measure(
+        self, server: Server, connections: int, seconds: int, returning: Population | None = None, turn: int = 0
+    ) -> Answers:
         """Warms the server up first. Each question must get 201, and each record 200."""
-        turn = 0
         for duration in (WARM_UP_SECONDS, seconds):
             with self.started(server, connections, duration, returning, turn) as wrk:
                 answers = Answers.of(wrk)

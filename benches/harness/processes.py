@@ -1,6 +1,7 @@
 """The time and memory of child processes, on Linux."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -31,6 +32,18 @@ def family_memory_mb(pid: int, field: str) -> float:
 def forget_peak_memory(pid: int) -> None:
     """Lowers `VmHWM` to what is resident now."""
     Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+
+def processor_seconds(pid: int) -> list[float]:
+    """What has been used so far by this process, by our children that have ended, and by all the rest."""
+    machine, own = psutil.cpu_times(), psutil.Process(pid).cpu_times()
+    busy = machine.user + machine.nice + machine.system + machine.irq + machine.softirq
+    parts = [own.user + own.system, os.times().children_user + os.times().children_system]
+    return [*parts, busy - sum(parts)]
+
+
+def disk_reads_mb(pid: int) -> float:
+    return float(psutil.Process(pid).io_counters().read_bytes) / 1e6
 
 
 @dataclass(frozen=True)

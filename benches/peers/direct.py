@@ -18,7 +18,7 @@ from peers.statements import Request, ask_and_record
 # Durability and erasure as the service has them, and whatever else made it faster.
 SQLITE_SETTINGS = """PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -64000; PRAGMA mmap_size = 1000000000; PRAGMA wal_autocheckpoint = 16000"""
-# As in src/store/database.rs.
+# As in src/store/postgres.rs.
 POSTGRES_SETTINGS = (
     "-c enable_seqscan=off -c enable_hashjoin=off -c enable_mergejoin=off -c jit=off "
     "-c plan_cache_mode=force_generic_plan"
@@ -52,7 +52,7 @@ def send_to_sqlite(database: Sqlite, requests: list[Request], size: int, lanes: 
 
     def run(lane: int) -> None:
         turns = range(lane * size, sys.maxsize, lanes * size)
-        elapsed[lane] = sqlite_lane(database, requests, turns, writing, seconds)
+        elapsed[lane] = sqlite_lane(database, requests, turns, size, writing, seconds)
 
     processes = [forking.Process(target=run, args=(lane,)) for lane in range(lanes)]
     for process in processes:
@@ -65,17 +65,26 @@ def send_to_sqlite(database: Sqlite, requests: list[Request], size: int, lanes: 
 
 
 def sqlite_lane(
-    database: Sqlite, requests: list[Request], turns: range, writing: AbstractContextManager[bool], seconds: int
+    database: Sqlite,
+    requests: list[Request],
+    turns: range,
+    size: int,
+    writing: AbstractContextManager[bool],
+    seconds: int,
 ) -> float:
     with database.connect() as connection:
         connection.executescript(SQLITE_SETTINGS)
         started = perf_counter()
         for turn in turns:
+            batch = [{"turn": each} for each in range(turn, turn + size)]
             for request in requests:
-                connection.execute(request.read, {"turn": turn}).fetchall()
+                for key in batch:
+                    connection.execute(request.read, key).fetchall()
                 with writing:
-                    for statement in ("BEGIN IMMEDIATE", *request.writes, "COMMIT"):
-                        connection.execute(statement, {"turn": turn}).fetchall()
+                    connection.execute("BEGIN IMMEDIATE")
+                    for statement in request.writes:
+                        connection.executemany(statement, batch)
+                    connection.execute("COMMIT")
             if perf_counter() - started > seconds:
                 break
         return perf_counter() - started
@@ -85,7 +94,7 @@ def send_to_postgres(database: Postgres, requests: list[Request], size: int, lan
     """Returns the seconds taken."""
     script = ["\\set round :round + 1", f"\\set turn (:round * {lanes} + :client_id) * {size}"]
     for request in requests:
-        script += [f"{statement};" for statement in (request.read, "BEGIN", *request.writes, "COMMIT")]
+        script += [f"{statement};" for statement in (request.read, *request.writes)]
     options = f"--no-vacuum --protocol prepared --client {lanes} --time {seconds} --define round=-1 --file -"
     command, settings = ["pgbench", *options.split(), database.url], os.environ | {"PGOPTIONS": POSTGRES_SETTINGS}
     finished = subprocess.run(command, input="\n".join(script), env=settings, capture_output=True, text=True)

@@ -1,13 +1,13 @@
-"""The statements of src/store/charts.rs and audit.rs, for a batch of returning patients.
+"""The statements of src/store/charts/, for returning patients: by the row on SQLite, and by the batch on Postgres.
 
-So that no driver is the limit, each has one parameter, `:turn`, from which the database works out the batch's keys.
+So that no driver is the limit, each has one parameter, `:turn`, from which the database works out the keys.
 The other values are literals, taken from the rows of a visit that the service stored.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
-from harness.databases import Connection, Database
+from harness.databases import Connection, Database, Sqlite
 from harness.population import STRIDE, Population, name_of, pseudonym_of
 from harness.servers import PROGRAM
 
@@ -21,11 +21,9 @@ READ = """
     LEFT JOIN patients p ON p.program = asked.program AND p.name = asked.name
     LEFT JOIN visits v ON v.patient = p.pseudonym AND v.visit > p.belief_through AND v.voided = 0
         AND v.version = (SELECT max(version) FROM visits w WHERE w.patient = v.patient AND w.visit = v.visit)"""
-SWAP = """
-    UPDATE patients SET version = new.version, exclusions = new.exclusions, last_visit = new.last_visit,
-        belief_model = new.belief_model, belief_through = new.belief_through, belief = new.belief
-    FROM new WHERE patients.pseudonym = new.pseudonym AND patients.version = new.version - 1
-    RETURNING patients.pseudonym"""
+SWAPPED = ("version", "exclusions", "last_visit", "belief_model", "belief_through", "belief")
+# SQL for each value, by column.
+Values = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -37,33 +35,40 @@ class Request:
 
 
 def ask_and_record(population: Population, size: int) -> list[Request]:
-    """For the `size` patients from `:turn` on. Turns start at 0, and each visit raises a patient's version twice."""
+    """Turns start at 0, and each visit raises a patient's version twice. A batch is `size` turns from `:turn` on."""
     database, patients = population.database, population.patients
     with database.connect() as connection:
         (patient,) = stored_rows(database, connection, "patients", "pseudonym", "version")
         visits = stored_rows(database, connection, "visits", "patient", "version")[-2:]
         entries = stored_rows(database, connection, "audit", "patient", "id")[-2:]
-    batch = f"""WITH turns (turn) AS (
-        SELECT CAST(:turn AS BIGINT) + column1 FROM (VALUES {", ".join(f"({each})" for each in range(size))}) AS places
-    ), batch (turn, number, visit) AS (
-        SELECT turn, turn * {STRIDE} % {patients}, turn / {patients} + {population.visits + 1} FROM turns
-    )"""
-    asked = {"position": "turn", "program": f"'{PROGRAM}'", "name": name_of("number")}
-    pseudonym, requests = pseudonym_of("number"), []
-    for version, visit, entry in zip(("2 * visit - 1", "2 * visit"), visits, entries, strict=True):
-        new = patient | {"pseudonym": pseudonym, "version": version, "last_visit": "visit"}
-        new["belief_through"] = "visit - 2"
-        keys = {"patient": pseudonym, "visit": "visit"}
-        writes = [
-            f"{batch}, new {columns(new)} AS ({select(new)}) {SWAP}",
-            f"{batch} {insert('visits', visit | keys | {'version': version, 'asked_in': '2 * visit - 1'})}",
-            f"{batch} {insert('audit', entry | keys)}",
-        ]
-        requests.append(Request(f"{batch}, asked {columns(asked)} AS ({select(asked)}) {READ}", writes))
+    turn = ":turn" if isinstance(database, Sqlite) else "turn"
+    number, visit_number = f"({turn} * {STRIDE} % {patients})", f"({turn} / {patients} + {population.visits + 1})"
+    asked = {"position": turn, "program": f"'{PROGRAM}'", "name": name_of(number)}
+    keys, asked_in = {"patient": pseudonym_of(number), "visit": visit_number}, f"2 * {visit_number} - 1"
+    requests = []
+    for version, visit, entry in zip((asked_in, f"2 * {visit_number}"), visits, entries, strict=True):
+        new = patient | {"pseudonym": keys["patient"], "version": version, "last_visit": visit_number}
+        new["belief_through"] = f"{visit_number} - 2"
+        rows = (asked, new, visit | keys | {"version": version, "asked_in": asked_in}, entry | keys)
+        requests.append(by_the_row(*rows) if isinstance(database, Sqlite) else by_the_batch(size, *rows))
     return requests
 
 
-def stored_rows(database: Database, connection: Connection, table: str, owner: str, order: str) -> list[dict[str, str]]:
+def by_the_row(asked: Values, patient: Values, visit: Values, entry: Values) -> Request:
+    writes = [f"{update(patient)} WHERE {is_swappable(patient)}", insert("visits", visit), insert("audit", entry)]
+    return Request(f"WITH asked {columns(asked)} AS ({select(asked)}) {READ}", writes)
+
+
+def by_the_batch(size: int, asked: Values, patient: Values, visit: Values, entry: Values) -> Request:
+    batch = f"WITH batch (turn) AS (SELECT CAST(:turn AS BIGINT) + generate_series(0, {size - 1}))"
+    write = f"""{batch},
+        swapped AS ({update(patient)} FROM batch WHERE {is_swappable(patient)} RETURNING pseudonym),
+        added_visits AS ({insert("visits", visit)} FROM batch), added_entries AS ({insert("audit", entry)} FROM batch)
+        SELECT pseudonym FROM swapped"""
+    return Request(f"{batch}, asked {columns(asked)} AS ({select(asked)} FROM batch) {READ}", [write])
+
+
+def stored_rows(database: Database, connection: Connection, table: str, owner: str, order: str) -> list[Values]:
     """The first patient's rows, as literals by column."""
     found = connection.execute(f"SELECT * FROM {table} WHERE {owner} = {pseudonym_of('0')} ORDER BY {order}")
     names = [column[0] for column in found.description or ()]
@@ -80,13 +85,21 @@ def literal(database: Database, value: Any) -> str:
     return "NULL" if value is None else str(value)
 
 
-def columns(row: dict[str, str]) -> str:
+def columns(row: Values) -> str:
     return f"({', '.join(row)})"
 
 
-def select(row: dict[str, str]) -> str:
-    return f"SELECT {', '.join(row.values())} FROM batch"
+def select(row: Values) -> str:
+    return f"SELECT {', '.join(row.values())}"
 
 
-def insert(table: str, row: dict[str, str]) -> str:
+def insert(table: str, row: Values) -> str:
     return f"INSERT INTO {table} {columns(row)} {select(row)}"
+
+
+def update(patient: Values) -> str:
+    return f"UPDATE patients SET {', '.join(f'{column} = {patient[column]}' for column in SWAPPED)}"
+
+
+def is_swappable(patient: Values) -> str:
+    return f"pseudonym = {patient['pseudonym']} AND version = {patient['version']} - 1"

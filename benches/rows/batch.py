@@ -1,11 +1,15 @@
 """How fast tables are read, models trained and cohorts simulated."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from harness import jobs
-from harness.processes import run_peer
+from harness.processes import Finished, run_peer
 from harness.servers import PROGRAM
+from peers.limits import receive_and_store_seconds
 from rows.comparison import THREAD_COUNTS, Bench, Comparison, Figure
+
+TRIES = 3
 
 
 def training(bench: Bench) -> Iterator[Comparison]:
@@ -39,13 +43,25 @@ def simulation(bench: Bench) -> Iterator[Comparison]:
         name, peer = min(peers.items(), key=lambda entry: entry[1].value)
         work = f"Simulate {patients:,} patients × {rounds} rounds"
         yield Comparison(work, "s", Figure.of(ours), name, peer, "; ".join(notes), speed_up=True)
+        alone = jobs.simulate_without_a_model(regimen, patients, rounds)
+        yield Comparison(work, "s", Figure.of(ours), "the simulator with no model", Figure.of(alone))
 
 
 def upload(bench: Bench) -> Iterator[Comparison]:
     for patients in bench.sizes(2_000, 200_000):
         table = bench.regimen.sample(PROGRAM, patients=patients, visits=5)
-        ours = jobs.upload(bench.regimen, table)
+        ours = quickest(partial(jobs.upload, bench.regimen, table))
         work, notes = f"Upload, read and store {ours.printed['visits']:,} rows", f"{table.stat().st_size / 1e6:.1f} MB"
         for engine in ("c", "pyarrow"):
-            beside, peer = f"pandas `read_csv` (`{engine}`) and sort", run_peer("timed", "read", table, engine)
+            peer = quickest(partial(run_peer, "timed", "read", table, engine))
+            beside = f"pandas `read_csv` (`{engine}`) and sort"
             yield Comparison(work, "ms", Figure.of(ours, "ms"), beside, Figure.of(peer, "ms"), notes, speed_up=True)
+        # A visit is stored as its features, its day, its outcome and its propensity, in eight bytes each.
+        stored_bytes, content = 8 * (len(ours.printed["features"]) + 3) * ours.printed["visits"], table.read_bytes()
+        bare = min(receive_and_store_seconds(content, stored_bytes, table.with_suffix(".bare")) for _ in range(TRIES))
+        yield Comparison(work, "ms", Figure.of(ours, "ms"), "the socket and the disk alone", Figure(1e3 * bare), notes)
+
+
+def quickest(run: Callable[[], Finished]) -> Finished:
+    """On a virtual machine, memory that nobody has used lately can be several times slower to get."""
+    return min((run() for _ in range(TRIES)), key=lambda finished: finished.seconds)

@@ -1,30 +1,25 @@
 """How fast the server starts and answers."""
 
-import sqlite3
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from statistics import median
 from time import perf_counter, sleep
 
-from harness.load import Answers
 from harness.regimen import Regimen
 from harness.servers import PATIENTS, PROGRAM, Server, python_server, regimen_server
 from harness.tables import histories_of
+from peers.limits import commit_ms, one_small_row, rows_of_a_recommendation
 from rows.comparison import CORES, Bench, Comparison, Figure
 
 PEER = "FastAPI service"
 Starting = AbstractContextManager[Server]
 
 
-def under_load(bench: Bench, starting: Starting, connections: int, of: Callable[[Answers], float]) -> Figure:
-    with starting as server:
-        return Figure(of(bench.load.measure(server, connections, bench.seconds)), server.peak_mb())
-
-
 def throughput(bench: Bench) -> Iterator[Comparison]:
     def rate(starting: Starting) -> Figure:
-        return under_load(bench, starting, 64, lambda answers: answers.created_a_second)
+        with starting as server:
+            return Figure(bench.load.measure(server, 64, bench.seconds).created_a_second, server.peak_mb())
 
     ours = rate(regimen_server(bench.regimen))
     peers = {workers: rate(python_server(bench.regimen, workers)) for workers in sorted({1, 2, CORES})}
@@ -34,23 +29,21 @@ def throughput(bench: Bench) -> Iterator[Comparison]:
 
 
 def latency(bench: Bench) -> Iterator[Comparison]:
-    ours, peer = (
-        under_load(bench, start(bench.regimen), 1, lambda answers: answers.median_ms)
-        for start in (regimen_server, python_server)
-    )
-    work = "Median latency, one connection"
+    work, folder = "Median latency, one connection", bench.regimen.new_folder()
+    starting = regimen_server(bench.regimen, database_url=f"sqlite://{folder}/regimen.db")
+    with starting as server, python_server(bench.regimen) as rival:
+        # By turns, since the disk's speed drifts.
+        turns = [[bench.load.measure(each, 1, 1).median_ms for each in (server, rival)] for _ in range(bench.seconds)]
+        ours, peer = (
+            Figure(median(times), each.peak_mb()) for each, *times in zip((server, rival), *turns, strict=True)
+        )
+        empty_ms = bench.load.empty_request_ms(server)
     yield Comparison(work, "ms", ours, PEER, peer)
-    yield Comparison(work, "ms", ours, "a bare commit", Figure(bare_commit_ms(bench)), "one row, WAL, synchronous FULL")
-
-
-def bare_commit_ms(bench: Bench) -> float:
-    with closing(sqlite3.connect(bench.regimen.new_folder() / "bare.db", isolation_level=None)) as database:
-        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE rows (value)")
-        times, deadline = [], perf_counter() + bench.seconds / 2
-        while (started := perf_counter()) < deadline:
-            database.execute("INSERT INTO rows VALUES (1)")
-            times.append(perf_counter() - started)
-    return 1e3 * median(times)
+    bare_ms = commit_ms(folder / "bare.db", bench.seconds / 4, one_small_row)
+    yield Comparison(work, "ms", ours, "a bare commit", Figure(bare_ms), "one row, WAL, synchronous FULL")
+    rows_ms = commit_ms(folder / "regimen.db", bench.seconds / 4, rows_of_a_recommendation)
+    beside, notes = "a commit of its rows, plus an empty request", f"{rows_ms:.3f} + {empty_ms:.3f} ms"
+    yield Comparison(work, "ms", ours, beside, Figure(rows_ms + empty_ms), notes)
 
 
 def start(bench: Bench) -> Iterator[Comparison]:

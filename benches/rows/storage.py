@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
-from harness.databases import Database, new_postgres, new_sqlite
+from harness.databases import Database, Sqlite, new_postgres, new_sqlite
+from harness.load import WARM_UP_SECONDS
 from harness.population import Population, populate
+from harness.processes import disk_reads_mb, processor_seconds
 from harness.servers import regimen_server
 from peers.direct import visits_a_second
 from rows.comparison import Bench, Comparison, Figure, Row, Skipped
@@ -33,7 +35,11 @@ def beside_statements(
             yield populate(bench.regimen, database, bench.size(RETURNING_PATIENTS), RETURNING_VISITS)
 
     with new_population() as population, population.serve(bench.regimen) as server:
+        before = processor_seconds(server.process.pid)
         answers = bench.load.measure(server, CONNECTIONS, bench.short_seconds, population)
+        visits = answers.created_a_second * (WARM_UP_SECONDS + bench.short_seconds)
+        used = zip(processor_seconds(server.process.pid), before, strict=True)
+        service, generator, rest = (round(1e6 * (now - then) / visits) for now, then in used)
         ours = Figure(answers.created_a_second, server.peak_mb())
     rates = {}
     for lanes in lane_counts:
@@ -42,6 +48,7 @@ def beside_statements(
     work = f"Ask and record for returning patients, {population.database.name}, {CONNECTIONS} connections"
     by_lanes = ", ".join(f"{lanes} × {CONNECTIONS // lanes}: {rate:,.0f}" for lanes, rate in rates.items())
     notes = f"{population.patients:,} patients; the statements by connections × batch: {by_lanes}"
+    notes += f"; µs of processor a visit: the service {service}, wrk {generator}, Postgres and all else {rest}"
     return Comparison(work, "visits a second", ours, "its statements alone", Figure(max(rates.values())), notes)
 
 
@@ -53,9 +60,11 @@ def million(bench: Bench) -> Iterator[Comparison]:
             latency = Figure(load.measure(server, 1, seconds).median_ms, server.peak_mb())
             return Figure(load.measure(server, CONNECTIONS, seconds).created_a_second, server.peak_mb()), latency
 
-    def for_returning_patients(population: Population) -> Figure:
+    def for_returning_patients(population: Population, file: Sqlite, is_cached: bool, turn: int) -> tuple[Figure, str]:
+        file.set_cached(is_cached)
         with population.serve(regimen) as server:
-            return Figure(load.measure(server, CONNECTIONS, seconds, population).created_a_second, server.peak_mb())
+            rate = load.measure(server, CONNECTIONS, seconds, population, turn).created_a_second
+            return Figure(rate, server.peak_mb()), f"{disk_reads_mb(server.process.pid):,.0f} MB read from the disk"
 
     with new_sqlite(regimen) as large, new_sqlite(regimen) as small:
         many = populate(regimen, large, bench.size(1_000_000), visits=1)
@@ -65,6 +74,8 @@ def million(bench: Bench) -> Iterator[Comparison]:
         yield Comparison(work, "a second", rate, beside, empty_rate, notes)
         yield Comparison(f"Median latency {among}, one connection", "ms", latency, beside, empty_latency, notes)
         few = populate(regimen, small, bench.size(RETURNING_PATIENTS), visits=1)
-        work, beside = f"Ask and record {among}, {CONNECTIONS} connections", f"among {few.patients:,}"
-        ours, theirs = for_returning_patients(many), for_returning_patients(few)
-        yield Comparison(work, "visits a second", ours, beside, theirs, notes)
+        theirs, _ = for_returning_patients(few, small, True, 0)
+        for place, is_cached, turn in (("in memory", True, 0), ("only on the disk", False, many.patients // 2)):
+            ours, reads = for_returning_patients(many, large, is_cached, turn)
+            work, beside = f"Ask and record {among}, the file {place}", f"among {few.patients:,}"
+            yield Comparison(work, "visits a second", ours, beside, theirs, f"{CONNECTIONS} connections; {reads}")
