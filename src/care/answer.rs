@@ -1,6 +1,7 @@
 //! A recommendation: from a belief and a question to the answer that the caller reads.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::recollection::{Reason, Recollection};
@@ -145,4 +146,44 @@ pub(super) fn answer(id: String, past: &Recollection, terms: &Terms, visit: &Vis
         reasons: past.reasons(picked, &ranking),
         warnings,
     })
+}
+
+/// Whether an answer holds all that a stored one does. It may have more members, and another processor or release
+/// may round a last digit the other way. Numbers are compared on the scale of `unit`.
+pub(super) fn agrees(stored: &Value, again: &Value, unit: f64, outcome_unit: f64) -> bool {
+    match (stored, again) {
+        (Value::Object(members), _) => members.iter().all(|(name, stored)| {
+            let is_outcome = matches!(name.as_str(), "expected_outcome" | "interval" | "long_term_value" | "shift");
+            agrees(stored, &again[name], if is_outcome { outcome_unit } else { 1.0 }, outcome_unit)
+        }),
+        (Value::Array(stored), Value::Array(again)) => {
+            stored.len() == again.len() && stored.iter().zip(again).all(|(a, b)| agrees(a, b, unit, outcome_unit))
+        }
+        _ => match stored.as_f64().zip(again.as_f64()).filter(|_| stored.is_f64()) {
+            Some((stored, again)) => (stored - again).abs() <= 2e-5 * stored.abs().max(unit),
+            None => stored == again,
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_last_digit_or_a_new_member_is_no_disagreement() {
+        let with = |option: Value| json!({"treatment": "a", "options": [option]});
+        let stored = with(json!({"expected_outcome": 0.0012345, "probability": 0.5, "support": 100_000}));
+        let agrees_with = |change: Value| {
+            let mut option = stored["options"][0].clone();
+            option.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
+            agrees(&stored, &with(option), 1.0, 0.001)
+        };
+        assert!(agrees_with(json!({"expected_outcome": 0.00123451, "new": 1})));
+        assert!(!agrees_with(json!({"expected_outcome": 0.0012355})));
+        assert!(!agrees_with(json!({"probability": 0.5039})) && !agrees_with(json!({"support": 100_001})));
+        assert!(!agrees(&stored, &json!({"treatment": "a", "options": []}), 1.0, 0.001));
+    }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use super::answer::{Terms, answer};
+use super::answer::{Terms, agrees, answer};
 use super::chart::{Draft, Edit};
 use super::programs::Served;
 use super::recollection::Recollection;
@@ -185,12 +185,11 @@ impl Care {
         let (terms, stored): (Terms, Value) = (json::read(question)?, json::read(answer)?);
         let history =
             self.store.visits_as_of(&draft.patient.pseudonym, visit.version, 1..=visit.visit - 1, false).await?;
-        let recomputed =
-            self.answer_afresh(id.to_owned(), &*self.models.get(&terms.model).await?, &history, &terms, &visit).await?;
+        let model = self.models.get(&terms.model).await?;
+        let recomputed = self.answer_afresh(id.to_owned(), &model, &history, &terms, &visit).await?;
         self.store.note(AuditEntry { visit: Some(visit.visit), ..draft.entry("replay") }).await?;
-        // An answer from an earlier release lacks the members that have been added since.
         let again = serde_json::to_value(&recomputed).map_err(Error::internal)?;
-        let matches = stored.as_object().into_iter().flatten().all(|(name, value)| again[name] == *value);
+        let matches = agrees(&stored, &again, 1.0, model.schema().outcome.scale().sd);
         Ok(Replay { matches, stored, recomputed })
     }
 

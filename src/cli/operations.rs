@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
+use tempfile::TempPath;
 
 use super::database::Database;
 use super::local::{draft_of, print, write_file};
@@ -25,11 +26,13 @@ impl Backup {
         ensure!(!self.file.exists(), "{} exists already", self.file.display());
         let (source, draft) =
             (open_existing(&self.database.location()?).await?, draft_of(&self.file)?.into_temp_path());
+        // These too are removed however it ends.
+        let beside_draft = |ending| TempPath::try_from_path(format!("{}-{ending}", draft.display()));
+        let (log, _index) = (beside_draft("wal")?, beside_draft("shm")?);
         let backup = Store::open(&Location::file(&draft)).await?;
         let rows = source.copy_to(&backup).await?;
         backup.close().await;
         // Closing folds the log into the file, which then stands alone.
-        let log = PathBuf::from(format!("{}-wal", draft.display()));
         ensure!(!log.exists(), "cannot finish writing {}; is the disk full?", self.file.display());
         draft.persist_noclobber(&self.file)?;
         source.note(Actor::command_line().did("backup")).await?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::future::BoxFuture;
-use tokio::sync::{Mutex, mpsc, oneshot};
+use tokio::sync::{Mutex, RwLock, mpsc, oneshot};
 
 use super::database::Database;
 use super::failure::{in_time, unavailable};
@@ -21,8 +21,8 @@ pub struct Batches<In, Out> {
     database: Database,
     handle: Handle<In, Out>,
     queue: mpsc::Sender<(In, Reply<Out>)>,
-    /// Each item that is under way holds a clone.
-    under_way: Arc<()>,
+    /// Shared by the items that are queued or being handled, so that one can have it to itself only when it is alone.
+    company: RwLock<()>,
     /// Whether the last item that was queued found no company.
     is_quiet: Arc<AtomicBool>,
 }
@@ -44,16 +44,17 @@ impl<In: Send + Sync + 'static, Out: Send + 'static> Batches<In, Out> {
                 }
             });
         }
-        Self { database: database.clone(), handle, queue, under_way: Arc::default(), is_quiet }
+        Self { database: database.clone(), handle, queue, company: RwLock::default(), is_quiet }
     }
 
     /// An item that is alone goes to the database on its own task, which saves waking another and being woken.
     pub async fn submit(&self, item: In) -> Result<Out> {
-        let under_way = self.under_way.clone();
-        if Arc::strong_count(&under_way) == 2 && self.is_quiet.load(Relaxed) {
+        let alone = self.company.try_write().ok().filter(|_| self.is_quiet.load(Relaxed));
+        if let Some(_under_way) = alone.map(|alone| alone.downgrade()) {
             let answers = in_time(limits::DATABASE_TIME, (self.handle)(&self.database, &[item])).await;
             return answers.map(|mut answers| answers.remove(0));
         }
+        let _under_way = self.company.read().await;
         let ((reply, answer), stopped) = (oneshot::channel(), || unavailable("no connection"));
         let answer = async {
             self.queue.send((item, reply)).await.map_err(|_| stopped())?;

@@ -33,7 +33,8 @@ impl Location {
             let options = PgConnectOptions::from_str(url).map_err(|_| invalid())?;
             return Ok(Self::Postgres(Box::new(password.into_iter().fold(options, PgConnectOptions::password))));
         }
-        if !url.starts_with("sqlite:") || url.contains(":memory:") || url.contains("mode=memory") {
+        // Creating the file is all that a parameter may ask for.
+        if !url.starts_with("sqlite:") || url.contains(":memory:") || url.trim_end_matches("?mode=rwc").contains('?') {
             return Err(invalid());
         }
         SqliteConnectOptions::from_str(url).map(|options| Self::file(options.get_filename())).map_err(|_| invalid())
@@ -181,9 +182,6 @@ impl Session {
 
     pub fn finish<T>(&mut self, result: Result<T>) -> Result<T> {
         self.busy = result.is_err();
-        if let Some(write_failed) = self.write_failed.as_ref().filter(|_| self.busy) {
-            write_failed.store(true, Relaxed);
-        }
         result
     }
 
@@ -205,6 +203,9 @@ impl Session {
 impl Drop for Session {
     /// A connection in an unknown state is closed, which rolls it back. The pool would wait on it without end.
     fn drop(&mut self) {
+        if let Some(write_failed) = self.write_failed.as_ref().filter(|_| self.busy) {
+            write_failed.store(true, Relaxed);
+        }
         match self.connection.take().filter(|_| self.busy || self.in_transaction) {
             Some(Connection::Sqlite(connection)) => drop(sqlite::Connection::take(connection)),
             Some(Connection::Postgres(connection)) => drop(connection.detach()),

@@ -9,10 +9,11 @@ use super::failure::cannot_open;
 use crate::error::Result;
 
 /// Every query here is a lookup by key. Left alone, Postgres plans them as scans while the tables are young and
-/// keeps those plans as the tables grow. The timeout frees the locks of a replica that froze inside a transaction.
+/// keeps those plans as the tables grow. One timeout frees the locks of a replica that froze inside a transaction.
+/// The other ends a wait for a lock before its caller gives up, or a write that was refused would commit later.
 const SESSION: &str = "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET jit = off; SET plan_cache_mode = force_generic_plan; SET idle_in_transaction_session_timeout = '10s';
-    SET client_min_messages = warning";
+    SET lock_timeout = '3s'; SET client_min_messages = warning";
 
 pub async fn open(options: &PgConnectOptions) -> Result<PgPool> {
     let options = options.clone().application_name("regimen").disable_statement_logging();

@@ -101,7 +101,7 @@ impl Store {
     /// Returns whether it is now empty. Writes wait meanwhile, so it waits for readers only briefly.
     async fn empty_the_log(&self) -> Result<bool> {
         let mut session = self.database.writer().await?.patient();
-        // Whoever takes the writer next sets this anew.
+        // The next write sets this anew.
         sql("PRAGMA busy_timeout = 20").all::<i64>(&mut session).await?;
         let busy: i64 = sql("PRAGMA wal_checkpoint(TRUNCATE)").one(&mut session).await?;
         // The cache may hold erased rows too, and after a first start it is full of checkpoints.

@@ -124,7 +124,7 @@ impl Statement {
         })
     }
 
-    /// Returns how many rows it changed.
+    /// Returns how many rows it changed. On SQLite only its wait for a lock has a time limit.
     pub async fn run(self, session: &mut Session) -> Result<u64> {
         let result = match session.start() {
             (Connection::Sqlite(connection), _) => {

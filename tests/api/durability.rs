@@ -152,3 +152,21 @@ fn a_dataset_of_many_parts_comes_back_as_it_was_read() {
         );
     });
 }
+
+#[test]
+fn a_write_that_gave_up_on_a_lock_does_not_commit_later() {
+    let Some(database) = Database::postgres() else { return };
+    let server = database.serve(&[]);
+    server.treat("p", &history(1));
+    std::thread::scope(|scope| {
+        scope.spawn(|| database.execute("BEGIN; LOCK TABLE visits IN SHARE MODE; SELECT pg_sleep(6); COMMIT"));
+        let mut outcomes = 1..;
+        let refused = wait_for(|| {
+            let outcome = outcomes.next()? % 40;
+            (server.record("p", 1, json!({"outcome": outcome})).status == 503).then_some(outcome)
+        });
+        // Queues for the same lock, behind any write that still waits.
+        database.execute("BEGIN; LOCK TABLE visits; COMMIT");
+        assert_ne!(number(&server.visits("p")[0]["outcome"]), f64::from(refused));
+    });
+}

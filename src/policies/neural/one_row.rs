@@ -46,6 +46,7 @@ fn sum_of_rows<W: Copy>(
     widened: impl Fn(W) -> f32,
     bias: &[f32],
 ) -> Vec<f32> {
+    // Gathered without a branch: the next term overwrites a zero one. Zero terms fill the last group of four.
     let (mut terms, mut count) = (vec![(0.0, &matrix[..bias.len()]); factors.len() + 3], 0_usize);
     for term in factors.zip(matrix.chunks_exact(bias.len())) {
         terms[count] = term;

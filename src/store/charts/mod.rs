@@ -99,6 +99,7 @@ pub struct Write {
 impl Store {
     /// `None` where there is no such program.
     pub async fn chart(&self, key: &PatientKey) -> Result<Option<Chart>> {
+        // A batch saves Postgres round trips, and would save SQLite nothing.
         match self.database.is_sqlite() {
             true => in_time(limits::DATABASE_TIME, read(&self.database, std::slice::from_ref(key)))
                 .await
@@ -153,6 +154,7 @@ pub fn read<'a>(database: &'a Database, keys: &'a [PatientKey]) -> BoxFuture<'a,
 pub fn write<'a>(database: &'a Database, writes: &'a [Write]) -> BoxFuture<'a, Result<Vec<bool>>> {
     async move {
         let (mut session, at) = (database.writer().await?, crate::ids::now().to_string());
+        // A small commit is over sooner than this thread's other work could be handed away.
         let is_small = matches!(writes, [only] if only.change.as_ref().is_none_or(|change| change.visits.len() <= 1));
         let result = match session.start() {
             (Connection::Sqlite(connection), _) if is_small => sqlite::write(connection, writes, &at),

@@ -58,8 +58,8 @@ pub async fn read(connection: &mut PgConnection, keys: &[PatientKey], charts: &m
 pub async fn write(connection: &mut PgConnection, writes: &[Write], at: &str) -> Result<Vec<bool>> {
     // Of two changes to one patient, the second has lost already. The order keeps replicas from deadlocking.
     let mut seen = HashSet::new();
-    let is_first = column(writes, |write| write.change.as_ref().map(|change| &change.key));
-    let is_first: Vec<bool> = is_first.into_iter().map(|key| key.is_none_or(|key| seen.insert(key))).collect();
+    let is_first: Vec<bool> =
+        writes.iter().map(|write| write.change.as_ref().is_none_or(|change| seen.insert(&change.key))).collect();
     let firsts: Vec<&Write> =
         writes.iter().zip(&is_first).filter(|(_, first)| **first).map(|(write, _)| write).collect();
     let mut changes: Vec<_> = firsts.iter().flat_map(|write| &write.change).collect();

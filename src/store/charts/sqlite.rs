@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use rusqlite::{Connection, params};
+use rusqlite::Connection;
 
 use super::{Chart, ChartChange, PatientKey, PatientRow, SELECT, VisitRow, Write, add_row};
 use crate::error::Result;
@@ -11,12 +11,11 @@ use crate::store::{AuditEntry, audit};
 
 static READ: LazyLock<String> =
     LazyLock::new(|| format!("WITH asked (position, program, name) AS (VALUES (?, ?, ?)) {SELECT}"));
-const ADD_PATIENT: &str = "
-    INSERT INTO patients VALUES (?1, ?8, ?9, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO NOTHING";
+const ADD_PATIENT: &str = "INSERT INTO patients VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
 const SERVES: &str = "SELECT 1 FROM programs WHERE name = ? AND model = ?";
 const SWAP_PATIENT: &str = "
-    UPDATE patients SET version = ?2, exclusions = ?3, last_visit = ?4, belief_model = ?5, belief_through = ?6, belief = ?7
-    WHERE pseudonym = ?1 AND version = ?2 - 1";
+    UPDATE patients SET version = ?, exclusions = ?, last_visit = ?, belief_model = ?, belief_through = ?, belief = ?
+    WHERE pseudonym = ? AND version = ?";
 const ADD_VISIT: &str = "INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 static ADD_ENTRY: LazyLock<String> = LazyLock::new(|| format!("{} VALUES (?, ?, ?, ?, ?, ?, ?, ?)", audit::INSERT));
 
@@ -33,8 +32,9 @@ pub fn write(connection: &Connection, writes: &[Write], at: &str) -> Result<Vec<
     let mut add_entry = connection.prepare_cached(&ADD_ENTRY)?;
     let mut won = Vec::with_capacity(writes.len());
     for Write { change, entry: AuditEntry { actor, action, program, patient, visit, detail } } in writes {
-        won.push(change.as_ref().map_or(Ok(true), |change| swap_in(connection, change))?);
-        if won.ends_with(&[true]) {
+        let has_won = change.as_ref().map_or(Ok(true), |change| swap_in(connection, change))?;
+        won.push(has_won);
+        if has_won {
             add_entry.execute((at, &actor.name, &actor.request, action, program, patient, visit, detail))?;
         }
     }
@@ -44,23 +44,14 @@ pub fn write(connection: &Connection, writes: &[Write], at: &str) -> Result<Vec<
 
 fn swap_in(connection: &Connection, ChartChange { key, model, patient, visits }: &ChartChange) -> Result<bool> {
     let PatientRow { pseudonym, version, exclusions, last_visit, belief_model, belief_through, belief } = patient;
-    let row = params![
-        pseudonym,
-        version,
-        exclusions,
-        last_visit,
-        belief_model,
-        belief_through,
-        belief,
-        key.program,
-        key.name
-    ];
-    let has_won = match version {
-        1 => {
-            connection.prepare_cached(SERVES)?.exists((&key.program, model))?
-                && connection.prepare_cached(ADD_PATIENT)?.execute(row)? == 1
-        }
-        _ => connection.prepare_cached(SWAP_PATIENT)?.execute(&row[..7])? == 1,
+    let has_won = if *version == 1 {
+        let row =
+            (pseudonym, &key.program, &key.name, version, exclusions, last_visit, belief_model, belief_through, belief);
+        connection.prepare_cached(SERVES)?.exists((&key.program, model))?
+            && connection.prepare_cached(ADD_PATIENT)?.execute(row)? == 1
+    } else {
+        let values = (version, exclusions, last_visit, belief_model, belief_through, belief, pseudonym, version - 1);
+        connection.prepare_cached(SWAP_PATIENT)?.execute(values)? == 1
     };
     if has_won {
         let mut add = connection.prepare_cached(ADD_VISIT)?;

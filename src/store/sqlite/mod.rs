@@ -84,7 +84,8 @@ impl Sqlite {
         };
         let sqlite = Self { readers: pool(READER, READERS), writer: pool(WRITER, 1), log };
         drop(sqlite.writer.get().await.map_err(cannot_open)?);
-        let options = SqliteConnectOptions::new().filename(file).disable_statement_logging();
+        let options =
+            SqliteConnectOptions::new().filename(file).pragma("secure_delete", "on").disable_statement_logging();
         let mut migrating = options.connect().await.map_err(cannot_open)?;
         sqlx::migrate!("migrations/sqlite").run(&mut migrating).await?;
         migrating.close().await.map_err(cannot_open)?;
