@@ -92,13 +92,14 @@ pub fn best_allowed(values: impl IntoIterator<Item = f64>, allowed: &[bool]) -> 
 }
 
 /// The index that a uniform number in [0, 1) picks. An index of probability zero is never picked.
+#[inline]
 pub fn pick(probabilities: &[f64], uniform: f64) -> usize {
-    let mut left = uniform;
-    let reached = probabilities.iter().position(|probability| {
-        left -= probability;
-        left < 0.0
-    });
-    reached.or_else(|| probabilities.iter().rposition(|&probability| probability > 0.0)).unwrap_or(0)
+    // Counted to the end, since where a search would stop cannot be foreseen.
+    let pass = |(left, passed): (f64, usize), share: &f64| (left - share, passed + usize::from(left - share >= 0.0));
+    match probabilities.iter().fold((uniform, 0), pass).1 {
+        passed if passed < probabilities.len() => passed,
+        _ => probabilities.iter().rposition(|&probability| probability > 0.0).unwrap_or(0),
+    }
 }
 
 /// The value at a share of the way through `values`, which are reordered.

@@ -180,8 +180,12 @@ impl Tally {
     }
 
     pub fn into_result(self, name: &str) -> PolicyResult {
-        let by_round = |of: fn(&Round) -> &Moments| {
-            self.rounds.iter().map(of).filter(|moments| moments.count > 0.0).map(Estimate::from).collect()
+        let by_round = |of: fn(&Round) -> &Moments, least: f64, most: f64| {
+            let possible = |Estimate { value, low, high }| {
+                let [value, low, high] = [value, low, high].map(|number| number.clamp(least, most));
+                Estimate { value, low, high }
+            };
+            self.rounds.iter().map(of).filter(|moments| moments.count > 0.0).map(Estimate::from).map(possible).collect()
         };
         let mean = |moments: Moments| (moments.count > 0.0).then_some(moments.mean);
         let patients = self.rounds[0].regret.count;
@@ -199,10 +203,10 @@ impl Tally {
         };
         PolicyResult {
             name: name.to_owned(),
-            regret: by_round(|round| &round.regret),
-            cumulative_regret: by_round(|round| &round.cumulative_regret),
-            best_share: by_round(|round| &round.best),
-            cumulative_return: by_round(|round| &round.cumulative_return),
+            regret: by_round(|round| &round.regret, 0.0, f64::MAX),
+            cumulative_regret: by_round(|round| &round.cumulative_regret, 0.0, f64::MAX),
+            best_share: by_round(|round| &round.best, 0.0, 1.0),
+            cumulative_return: by_round(|round| &round.cumulative_return, f64::MIN, f64::MAX),
             settled_share: settled_by.clone().last().filter(|_| patients > 0.0),
             rounds_to_settle: settled_by.clone().position(|share| share >= 0.5).map(|index| index + 1),
             checkups: self
@@ -232,6 +236,16 @@ fn adjusted_rand_index(counts: &BTreeMap<(usize, usize), f64>) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_interval_holds_only_possible_values() {
+        let mut tally = Tally::new(1, 1.0);
+        tally.rounds[0].regret = [0.0, 0.0, 0.0, 2.0].into_iter().collect();
+        tally.rounds[0].best = [1.0, 1.0, 1.0, 0.0].into_iter().collect();
+        let result = tally.into_result("");
+        assert_eq!(result.regret, [Estimate { value: 0.5, low: 0.0, high: 1.48 }]);
+        assert_eq!(result.best_share, [Estimate { value: 0.75, low: 0.26, high: 1.0 }]);
+    }
 
     #[test]
     fn the_rand_index_matches_a_worked_example() {

@@ -5,7 +5,7 @@ use faer::{Mat, Side};
 
 use super::weights::Weights;
 use crate::error::{Error, Result};
-use crate::maths::{add_scaled, argmax, dot};
+use crate::maths::{add_scaled, argmax, dot, vectorised};
 use crate::policies::Arrays;
 use crate::policies::checkpoint::damaged;
 use crate::policies::examples::Examples;
@@ -111,6 +111,7 @@ impl Uncertainty {
     }
 
     /// The variance of a treatment's heads at these inputs.
+    #[inline(always)]
     pub fn of_heads(&self, treatment: usize, modifiers: &[usize], inputs: &[f64]) -> f64 {
         self.heads[treatment * modifiers.len()..]
             .iter()
@@ -120,8 +121,17 @@ impl Uncertainty {
     }
 
     pub fn of_prognosis(&self, first_visit: bool, inputs: &[f64]) -> f64 {
-        let rows = self.prognosis.chunks_exact(inputs.len()).skip(if first_visit { 0 } else { inputs.len() });
-        rows.zip(inputs).map(|(row, input)| input * dot(row, inputs)).sum::<f64>().max(0.0)
+        let rows = self.prognosis[if first_visit { 0 } else { inputs.len().pow(2) }..].chunks_exact(inputs.len());
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut variance = 0.0_f64;
+                for (row, input) in rows.zip(inputs) {
+                    variance += input * dot(row, inputs);
+                }
+                variance.max(0.0)
+            },
+        )
     }
 
     pub fn save(&self, weights: &Weights, arrays: &mut Arrays) {
