@@ -16,7 +16,11 @@ pub fn new_secret() -> String {
 
 /// 128 bits of SHA-256.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(bytes)[..16])
+    digest_of_parts([bytes])
+}
+
+pub fn digest_of_parts(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    hex(&parts.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize()[..16])
 }
 
 fn hex(bytes: &[u8]) -> String {

@@ -66,7 +66,7 @@ impl Care {
             let reading = table::read(file, meaning, format)?;
             let dataset = Dataset::of(new_id(), &reading);
             let (summary, schema) = (json::write(&dataset), json::write(&reading.cohort.schema));
-            Ok((DatasetRow { id: dataset.id.clone(), summary, schema, visits: reading.cohort.to_bytes() }, dataset))
+            Ok((DatasetRow { id: dataset.id.clone(), summary, schema, parts: reading.cohort.to_parts() }, dataset))
         };
         let (row, dataset) = {
             // A small gzip file may unpack to a large table, so the body's size does not bound the memory.

@@ -1,5 +1,6 @@
 //! Many patients' visits, held by column.
 
+use std::io::{BufWriter, Write};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -8,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{FeatureKind, OutcomeKind, Schema, Summary};
 use crate::error::{Error, Result};
 use crate::maths::{Moments, normalise};
+
+const PART_BYTES: usize = 512 << 10;
 
 /// One step of a history, in a schema's terms.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,6 +48,21 @@ struct Columns {
     treatments: Vec<Option<u16>>,
     outcomes: Vec<f64>,
     propensities: Vec<f64>,
+}
+
+/// Keeps each write apart. Small parts fit into the memory that reading a table has freed, and one long buffer does not.
+#[derive(Debug, Default)]
+struct Parts(Vec<Vec<u8>>);
+
+impl Write for Parts {
+    fn write(&mut self, part: &[u8]) -> std::io::Result<usize> {
+        self.0.push(part.to_vec());
+        Ok(part.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
 }
 
 fn known(value: f64) -> Option<f64> {
@@ -164,10 +182,10 @@ impl Cohort {
         self
     }
 
-    /// The visits in their stored form. The schema is kept apart from them.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_io(&self.columns, Vec::with_capacity(8 * self.columns.contexts.len() + 32 * self.visit_count()))
-            .expect("numbers always serialise")
+    /// The visits in their stored form, in parts. The schema is kept apart from them.
+    pub fn to_parts(&self) -> Vec<Vec<u8>> {
+        let writer = postcard::to_io(&self.columns, BufWriter::with_capacity(PART_BYTES, Parts::default()));
+        writer.expect("numbers always serialise").into_inner().expect("memory takes every part").0
     }
 
     pub fn from_bytes(schema: Schema, bytes: &[u8]) -> Result<Self> {
@@ -182,6 +200,6 @@ impl Cohort {
 
     /// Tells whether two cohorts hold the same visits.
     pub fn hash(&self) -> String {
-        crate::ids::digest(self.to_bytes())
+        crate::ids::digest_of_parts(self.to_parts())
     }
 }

@@ -4,8 +4,6 @@ use super::statement::sql;
 use super::{AuditEntry, Page, Store, audit, scrub};
 use crate::error::Result;
 
-const PART_BYTES: usize = 512 << 10;
-
 #[derive(Debug)]
 pub struct DatasetRow {
     pub id: String,
@@ -13,7 +11,7 @@ pub struct DatasetRow {
     pub summary: String,
     /// JSON.
     pub schema: String,
-    pub visits: Vec<u8>,
+    pub parts: Vec<Vec<u8>>,
 }
 
 impl Store {
@@ -21,9 +19,9 @@ impl Store {
         let mut session = self.database.write().await?.patient();
         let insert = sql("INSERT INTO datasets VALUES ($1, $2, $3)");
         insert.bind(&dataset.id).bind(dataset.summary).bind(dataset.schema).run(&mut session).await?;
-        for (part, visits) in (0_i64..).zip(dataset.visits.chunks(PART_BYTES)) {
+        for (part, visits) in (0_i64..).zip(dataset.parts) {
             let insert = sql("INSERT INTO dataset_parts VALUES ($1, $2, $3)");
-            insert.bind(&dataset.id).bind(part).bind(visits.to_vec()).run(&mut session).await?;
+            insert.bind(&dataset.id).bind(part).bind(visits).run(&mut session).await?;
         }
         audit::insert(&mut session, entry).await?;
         session.commit().await

@@ -33,8 +33,8 @@ struct Roles {
 pub fn read(bytes: impl AsRef<[u8]>, meaning: &Meaning, format: &Format) -> Result<Reading> {
     let (roles, reader) = Roles::read(bytes, meaning, format)?;
     let read_treatments = || roles.treatment.iter().map(Labels::read).reduce(Labels::joined).expect("one is required");
-    let ((order, treatments), values) = rayon::join(
-        || (Order::of(&roles, &reader), read_treatments()),
+    let ((order, treatments, of_cells), values) = rayon::join(
+        || (Order::of(&roles, &reader), read_treatments(), bounds(&roles)),
         || -> Result<_> {
             let features: Vec<_> =
                 roles.features.par_iter().with_max_len(1).map(|column| reader.feature(column)).collect();
@@ -52,7 +52,6 @@ pub fn read(bytes: impl AsRef<[u8]>, meaning: &Meaning, format: &Format) -> Resu
     }
     let column = quoted(&roles.treatment[0].name);
     require!(!treatments.values.is_empty(), "too_few_treatments", "column {column} names no treatment");
-    let of_cells = bounds(&roles);
     drop(roles);
     let measured_before = meaning.outcome_at == Some(OutcomeAt::NextVisit);
     if measured_before {
