@@ -138,6 +138,7 @@ fn a_dataset_of_many_parts_comes_back_as_it_was_read() {
         (format!("a,x,y\n{}", rows.collect::<String>()), "treatment=a&outcome=y&goal=minimize&features=x");
     let meaning = serde_html_form::from_str(columns).unwrap();
     let cohort = regimen::records::table::read(&table, &meaning, &Default::default()).unwrap().cohort;
+    assert!(cohort.to_parts().concat().len() > 2_000_000);
     assert!(cohort.to_parts().len() > 3);
     on_each_database(|database| {
         let server = database.serve(&[]);
