@@ -26,6 +26,9 @@ x-replica: &replica
     REGIMEN_API_TOKENS_FILE: /secrets/api_tokens
     REGIMEN_CORS_ORIGINS: ${REGIMEN_CORS_ORIGINS:-}
     REGIMEN_DEMO: ${REGIMEN_DEMO:-true}
+    REGIMEN_PUBLIC_URL: ${REGIMEN_PUBLIC_URL:-}
+  # The group that may read the password, which a backup or restore under another `--user` needs.
+  group_add: ["10001"]
   volumes: ["secrets:/secrets:ro"]
   tmpfs: [/tmp]
   networks: [default, database]
@@ -39,7 +42,7 @@ services:
     build:
       context: .
       args: [RUST_IMAGE, RUNTIME_IMAGE]
-    command: [secrets, /secrets]
+    command: [secrets, /secrets, --share-password-with-group]
     volumes: ["secrets:/secrets"]
     network_mode: none
     cap_drop: [ALL]
@@ -50,23 +53,24 @@ services:
     image: ${POSTGRES_IMAGE:-postgres:17-bookworm}
     restart: unless-stopped
     user: postgres
+    # The group that may read the service's password, but not its tokens.
+    group_add: ["10001"]
+    entrypoint: [bash, /deploy/start]
     command:
-      - postgres
       # An error's message, its detail and its statement can each quote a row. This level ranks above ERROR.
       - --log_min_messages=log
       - --log_error_verbosity=terse
       - --log_min_error_statement=panic
-    environment:
-      POSTGRES_USER: regimen
-      POSTGRES_DB: regimen
-      POSTGRES_PASSWORD_FILE: /secrets/postgres_password
-      POSTGRES_INITDB_ARGS: --data-checksums --auth-host=scram-sha-256
-    volumes: ["database:/var/lib/postgresql/data", "secrets:/secrets:ro"]
+    volumes:
+      # The one folder that belongs to `postgres` in every version of the image.
+      - database:/var/lib/postgresql
+      - secrets:/secrets:ro
+      - ./deploy/postgres:/deploy:ro
     networks: [database]
     shm_size: 256m
     stop_grace_period: 1m
     healthcheck:
-      # Over TCP, since the temporary server of the first start answers on the socket.
+      # Over TCP, since the temporary server of each start answers on the socket.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=regimen]
       interval: 2s
       start_period: 2m

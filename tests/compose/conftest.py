@@ -20,3 +20,13 @@ def replicas(stack: Stack) -> Stack:
         stack.compose("up", "--wait")
     stack.wait_until_ready()
     return stack
+
+
+@pytest.fixture
+def blank(stack: Stack) -> Iterator[Stack]:
+    """The project with no container or volume, and with settings that the test may change."""
+    stack.remove()
+    environment = dict(stack.environment)
+    yield stack
+    stack.environment = environment
+    stack.remove()

@@ -47,6 +47,7 @@ class Stack:
             "COMPOSE_PROFILES": "",
             "REGIMEN_DEMO": "",
             "REGIMEN_IMAGE": PROJECT,
+            "REGIMEN_PUBLIC_URL": "",
             # The manual's commands run under another HOME.
             "DOCKER_CONFIG": os.environ.get("DOCKER_CONFIG", str(Path.home() / ".docker")),
             "no_proxy": "127.0.0.1",
@@ -83,12 +84,15 @@ class Stack:
         done = self.attempt("docker", "logs", container(service))
         return done.stdout + done.stderr
 
-    def sql(self, statement: str, database: str = "regimen") -> str:
-        psql = ("psql", "-U", "regimen", "-d", database, "-Atc", statement)
+    def sql(self, statement: str, role: str = "regimen") -> str:
+        """Runs in the database of the role's name."""
+        psql = ("psql", "-U", role, "-Atc", statement)
         return self.run("docker", "exec", container("postgres"), *psql).strip()
 
     def secret(self, file: str) -> str:
-        return self.run("docker", "exec", container("postgres"), "cat", f"/secrets/{file}").strip().split(":")[-1]
+        """Reads in a container of its own, since any replica may be down."""
+        options = ("--rm", "--network=none", f"--volume={PROJECT}_secrets:/secrets:ro", "--entrypoint=cat")
+        return self.run("docker", "run", *options, PROJECT, f"/secrets/{file}").strip().split(":")[-1]
 
     def admin(self, service: str) -> Client:
         return Client(self.ports[service], self.secret("admin_tokens"))

@@ -15,6 +15,11 @@ def test_the_main_process_is_not_root_and_has_no_capability(replicas: Stack, ser
     assert int(status["CapBnd"][0], 16) == 0
 
 
+def test_postgres_can_read_the_password_but_no_token(replicas: Stack) -> None:
+    readable = replicas.run("docker", "exec", container("postgres"), "find", "/secrets", "-type", "f", "-readable")
+    assert readable.split() == ["/secrets/postgres_password"]
+
+
 def test_ports_are_on_loopback_and_postgres_has_none(replicas: Stack) -> None:
     published = {
         (service, binding["HostIp"], int(binding["HostPort"]))

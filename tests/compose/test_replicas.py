@@ -9,7 +9,7 @@ from stack import REPLICAS, REPOSITORY, Stack
 def test_replicas_that_start_together_migrate_once(replicas: Stack) -> None:
     replicas.docker("stop", *REPLICAS)
     replicas.sql("DROP DATABASE regimen WITH (FORCE)", "postgres")
-    replicas.sql("CREATE DATABASE regimen", "postgres")
+    replicas.sql("CREATE DATABASE regimen OWNER regimen", "postgres")
     # Both wait for their first connection, and get it at the same moment.
     replicas.docker("pause", "postgres")
     try:

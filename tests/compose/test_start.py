@@ -34,3 +34,13 @@ def test_one_command_serves_curl_and_the_records_survive_down_and_up(stack: Stac
     assert json.loads(follow(stack, "Run two replicas")) == {"status": "ready"}
     assert [stack.secret(file) for file in SECRET_FILES] == secrets
     assert stack.admin("proxy").call("GET", f"{PATIENTS}/p-001") == chart
+
+
+def test_the_public_url_begins_the_link_of_a_card(blank: Stack) -> None:
+    blank.environment["REGIMEN_PUBLIC_URL"] = "https://regimen.example"
+    follow(blank, "Start")
+    patient = {"resourceType": "Patient", "id": "p7", "gender": "female", "birthDate": "1951-04-02"}
+    prefetch = {"patient": patient, "observations": None, "medications": None, "allergies": None}
+    view = {"hook": "patient-view", "context": {"patientId": "p7"}, "prefetch": prefetch}
+    (card,) = blank.admin("regimen").call("POST", "/cds-services/alzheimer", view)["cards"]
+    assert card["links"][0]["url"].startswith("https://regimen.example/")
