@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Database, list, number, on_each_database, text};
 
-const RELEASES: [&str; 1] = ["0.1.0"];
+const RELEASES: [&str; 2] = ["0.1.0-migration-2", "0.1.0"];
 
 fn fixture(release: &str, name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(release).join(name)
