@@ -11,6 +11,19 @@ MADE_UP = "Trained on made-up patients"
 with_and_without_tokens = pytest.mark.parametrize("console", [True, False], ids=["tokens", "no_tokens"], indirect=True)
 
 
+def upload_table(server, treatments):
+    """The id of a dataset in which these were given in turn."""
+    rows = "".join(f"{name},{row % 7},{row % 5}\n" for row, name in enumerate(treatments * 60))
+    meaning = {"treatment": "drug", "outcome": "score", "goal": "maximize", "features": "age"}
+    return server.expect(201, "POST", "/admin/datasets", params=meaning, data=f"drug,age,score\n{rows}".encode())["id"]
+
+
+def train(server, treatments, **settings):
+    """The id of a model of these treatments."""
+    request = {"dataset": upload_table(server, treatments), **settings}
+    return server.finished_job(server.expect(202, "POST", "/admin/train", json=request))["result"]["model"]
+
+
 class Console:
     def __init__(self, page, server):
         self.page, self.server = page, server

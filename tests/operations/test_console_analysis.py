@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from console import MADE_UP, with_and_without_tokens
+from console import MADE_UP, train, with_and_without_tokens
 from playwright.sync_api import expect
 from server import PROGRAM
 
@@ -83,6 +83,22 @@ def test_a_candidate_is_simulated_compared_activated_and_rolled_back(console):
     console.in_dialog("Roll back", "Roll back")
     expect(console.rows("Model")).to_have_count(3)
     assert server.expect(200, "GET", PROGRAM).items() >= {"model": first, **settings}.items()
+
+
+def test_settings_change_only_what_was_edited(console):
+    server, address = console.server, "/admin/programs/own"
+    first, second = train(server, ["a", "b"]), train(server, ["a", "b", "c"])
+    server.expect(200, "PUT", address, json={"model": first, "draws": 7})
+    console.open_as_admin("programs", "own", "monitoring")
+    console.submit("Settings")
+    expect(console.field("Draws")).to_have_value("7")
+
+    meanwhile = {"model": second, "selection": "greedy", "min_support": 3}
+    server.expect(200, "PUT", address, json=meanwhile)
+    console.submit("Save settings", {"Draws": ""})
+    expect(console.card("Model")).to_contain_text("Selection: greedy")
+    program = server.expect(200, "GET", "/v1/programs/own")
+    assert program.items() >= meanwhile.items() and "draws" not in program
 
 
 def test_a_model_with_other_features_is_activated_only_once_that_is_accepted(console):

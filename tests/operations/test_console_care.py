@@ -99,7 +99,7 @@ def test_an_exclusion_replaces_the_recommendation_on_the_screen(console):
     expect(donepezil).to_have_count(0)
     assert {"none", "donepezil_5mg"} <= set(stored_visits(console)[0]["recommendation"]["excluded"])
 
-    console.server.expect(200, "PUT", f"{PATIENT}/exclusions", json={"exclusions": ["galantamine"]})
+    console.server.expect(200, "PUT", f"{PATIENT}/exclusions", json={"exclusions": ["donepezil", "galantamine"]})
     console.page.reload()
     expect(console.card("Recommendation")).to_contain_text("Recommend again")
     expect(console.rows("Recommendation")).to_have_count(0)
@@ -107,7 +107,7 @@ def test_an_exclusion_replaces_the_recommendation_on_the_screen(console):
 
 def test_a_visit_is_corrected_and_voided_and_the_patient_erased(console):
     enter_history(console, 3)
-    console.open(*PATIENT_PAGE)
+    console.open_as_admin(*PATIENT_PAGE)
     console.in_dialog("Correct visit 1", "Save correction", {OUTCOME: 30, "tau": "", "age": 81})
     console.in_dialog("Void visit 3", "Void visit")
     console.page.reload()
@@ -117,6 +117,69 @@ def test_a_visit_is_corrected_and_voided_and_the_patient_erased(console):
 
     console.in_dialog("Erase", "Erase patient", {"Type the patient's id": "p1"})
     expect(console.card("Patients")).to_contain_text("no patients yet")
+
+
+def test_a_far_date_can_be_confirmed_in_a_question_and_in_a_correction(console):
+    console.open(*PATIENT_PAGE)
+    console.page.get_by_text("or set the time").click()
+    console.submit_refused(422, "Recommend", {"When": "2150-06-15T12:00"})
+    expect(console.field("When")).to_have_accessible_description(re.compile("This is in 2150, over 50 years"))
+    console.field("It is right").check()
+    recommend(console)
+    # Asking again, as an exclusion does, needs no second confirmation.
+    console.in_dialog("Standing exclusions", "Save exclusions", {"Treatment or ingredient": "donepezil"})
+    assert stored_visits(console)[0]["at"].startswith("2150-06")
+
+    console.submit("Record visit", {OUTCOME: 20})
+    console.submit("Correct visit 1")
+    console.submit_refused(422, "Save correction", {"When": "1950-06-15T12:00"})
+    expect(console.field("When")).to_be_focused()
+    console.field("It is right").check()
+    console.submit("Save correction")
+    expect(console.rows("History")).to_contain_text(["15 Jun 1950"])
+
+
+def test_an_undated_visit_shows_no_date_until_it_is_given_one(console):
+    console.server.expect(200, "PUT", f"{PATIENT}/visits", json=[{"treatment": "none"}, {"context": {"tau": 300}}])
+    console.open(*PATIENT_PAGE)
+    expect(console.rows("History")).to_contain_text(["undated", "undated"])
+    expect(console.card("What happened after visit 1?")).to_contain_text("none was given.")
+    expect(console.field("When")).to_have_value("")
+
+    console.submit("Correct visit 1")
+    expect(console.field("When")).to_have_value("")
+    console.submit("Save correction", {OUTCOME: 20})
+    expect(console.page.locator("dialog")).to_have_count(0)
+    assert stored_visits(console)[0]["undated"]
+
+    console.in_dialog("Correct visit 1", "Save correction", {"When": "2024-06-15T12:00"})
+    expect(console.rows("History")).to_contain_text(["undated", "15 Jun 2024"])
+    assert "undated" not in stored_visits(console)[0]
+
+
+def test_an_id_that_looks_like_another_needs_confirming_on_either_first_write(console):
+    console.server.ask("ab1")
+    console.open("programs", "alzheimer", "patients", "AB1")
+    console.submit_refused(409, "Recommend", {"tau": 310})
+    expect(console.page.get_by_role("alert")).to_contain_text('"AB1" is new, and looks like "ab1", who has a chart.')
+    expect(console.field("This is another person")).to_be_in_viewport()
+    console.submit_refused(409, "Recommend")
+    expect(console.page.locator("form[aria-busy]")).to_have_count(0)
+    console.field("This is another person").check()
+    console.submit("Recommend")
+    expect(console.heading("Recommendation")).to_be_focused()
+
+    console.go("programs", "alzheimer", "patients", "ab 1")
+    expect(console.heading("ab 1")).to_be_visible()
+    console.submit("Standing exclusions")
+    console.submit_refused(409, "Save exclusions", {"Treatment or ingredient": "donepezil"})
+    console.field("This is another person").check()
+    # The confirmation outlasts a refusal of something else.
+    console.submit_refused(422, "Save exclusions", {"Treatment or ingredient": "donepezl"})
+    expect(console.field("Treatment or ingredient")).to_have_attribute("aria-invalid", "true")
+    console.submit("Save exclusions", {"Treatment or ingredient": "donepezil"})
+    expect(console.page.get_by_text("excluded: donepezil")).to_be_visible()
+    assert len(console.server.expect(200, "GET", f"{PROGRAM}/patients")["items"]) == 3
 
 
 def test_a_stale_page_overwrites_nothing(console):

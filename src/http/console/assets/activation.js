@@ -1,6 +1,6 @@
 // Changes what a program serves: its model, or how it chooses.
 
-import { getAll, path, put } from "./api.js";
+import { getProgram, path, Problem, put } from "./api.js";
 import { formDialog } from "./dialog.js";
 import { fieldGrid, numberField, selectField, textField } from "./fields.js";
 import { shortId } from "./format.js";
@@ -13,10 +13,14 @@ const SELECTIONS = [
   ["information", "Information: explores where it learns most"],
 ];
 
-/** The API resets the settings that are left out, so those that the program has now are sent again. */
-async function activate(name, changes) {
-  const { model, selection, draws, min_support } = (await getAll("/v1/programs")).find((it) => it.name === name) ?? {};
-  return put(path`/admin/programs/${name}`, { model, selection, draws, min_support, ...changes });
+/** The settings that are left out stay as the program has them. */
+const activate = (name, changes) => put(path`/admin/programs/${name}`, changes).catch(explainLoosening);
+
+/** The refusal names two ways on, and the console has a field for neither. */
+function explainLoosening(error) {
+  if (error.code !== "loosens_exclusion") throw error;
+  const detail = error.message.replaceAll("`", "");
+  throw new Problem(error.code, `nothing was changed: ${detail}. That can be done only through the API`);
 }
 
 function done({ name, model }) {
@@ -56,19 +60,29 @@ export function rollBackDialog({ name }, model) {
   });
 }
 
-export function settingsDialog({ name, selection, draws, min_support: support }) {
+export function settingsDialog(program) {
+  const { name, selection, draws, min_support: support } = program;
   const fields = [
     selectField({ name: "selection", label: "Selection", choices: SELECTIONS, value: selection }),
     numberField({ name: "draws", label: "Draws", value: draws, hint: "More explore less. Empty: the model's own" }),
     numberField({ name: "min_support", label: "Fewest training visits", value: support, required: true }),
   ];
+
+  async function submit(values) {
+    // A null returns the draws to the model's own.
+    const changes = Object.entries(values).filter(([key, value]) => value !== program[key]);
+    const settings = Object.fromEntries(changes.map(([key, value]) => [key, value ?? null]));
+    // The model is read afresh, or a page that was left open would undo someone's switch.
+    return activate(name, { model: (await getProgram(name)).model, ...settings });
+  }
+
   formDialog({
     title: `How ${name} chooses`,
     text: "A planner never explores, and ignores the selection and the draws.",
     fields,
     layout: [fields[0].node, fieldGrid(fields.slice(1))],
     label: "Save settings",
-    submit: (values) => activate(name, values),
+    submit,
     done,
   });
 }

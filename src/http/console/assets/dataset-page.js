@@ -1,10 +1,10 @@
 // One dataset as it was read, and the way on to training.
 
-import { get, path, request } from "./api.js";
-import { formDialog } from "./dialog.js";
+import { get, path } from "./api.js";
+import { deleteDataset } from "./deletion.js";
 import * as format from "./format.js";
 import { trainDialog } from "./job-dialogs.js";
-import { go, links } from "./links.js";
+import { links } from "./links.js";
 import { button, card, columns, figures, table, warningList } from "./widgets.js";
 
 export async function datasetPage({ id }) {
@@ -48,15 +48,4 @@ function featureTable(features) {
     { label: "Missing", numeric: true, cell: ({ missing }) => format.percent(missing) },
   ];
   return table(columns, features);
-}
-
-function deleteDataset(id) {
-  formDialog({
-    title: "Delete this dataset?",
-    text: "Models that were trained on it stay.",
-    label: "Delete dataset",
-    kind: "danger",
-    submit: () => request("DELETE", path`/admin/datasets/${id}`),
-    done: () => go(links.datasets),
-  });
 }

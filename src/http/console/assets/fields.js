@@ -84,6 +84,8 @@ export function namesField({ names: initial, ...options }) {
     const remove = () => {
       names.delete(name);
       show();
+      // Like typing, this withdraws what was said or confirmed about the list as it was.
+      control.dispatchEvent(new Event("input"));
       control.focus();
     };
     return named(`Remove ${name}`, button(name, remove, "chip"));

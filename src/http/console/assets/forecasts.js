@@ -15,7 +15,8 @@ const MOST_STEPS = 12;
 export function forecastCard(chart) {
   const [editor, results] = [el("div"), stack()];
   const ranked = chart.openVisit?.recommendation?.options.map(({ treatment }) => treatment);
-  const allowed = (ranked ?? chart.program.treatments).filter((treatment) => !chart.rulesOut(treatment));
+  const { ruledOut } = chart;
+  const allowed = (ranked ?? chart.program.treatments).filter((treatment) => !ruledOut.has(treatment));
 
   function edit(plans) {
     const fields = plans.map((plan, index) => planFields(plan, index, allowed));

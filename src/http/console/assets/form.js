@@ -1,30 +1,37 @@
 // Sends a form, and puts each refusal beside the field at fault. What was typed stays.
 
 import { Problem } from "./api.js";
-import { el, fill } from "./dom.js";
+import { el, fill, focusOn } from "./dom.js";
 import { nodesOf } from "./fields.js";
 import { sentence } from "./format.js";
 import { refresh } from "./links.js";
 import { button, notice } from "./widgets.js";
 
 /** Refusals that the user may overrule, with the words for doing so. */
-const CONFIRMATIONS = { far_value: "It is right", model_changes: "Accept these changes" };
+const CONFIRMATIONS = {
+  far_value: "It is right",
+  lifts_exclusion: "Yes, that no longer holds",
+  model_changes: "Accept these changes",
+  similar_patient: "This is another person",
+};
 const STALE_CODES = ["stale_version", "visit_mismatch"];
 
 /**
  * `submit(values, confirmed)` gets the values by field name, and the names of the fields whose refusal was overruled.
- * `layout` defaults to the fields, one below another.
+ * A patient's id has no field, and is among them as "patient". `layout` defaults to the fields, one below another.
  */
 export function form({ fields = [], layout = nodesOf(fields), label, kind = "primary", secondary, submit }) {
   const general = el("div.form-error");
+  const twin = el("div.form-error");
   const actions = el("div.actions", el(`button.${kind}`, label), secondary);
-  const node = el("form.stack", { novalidate: true, onsubmit }, layout, general, actions);
-  const confirmation = (field) => field.node.querySelector(".confirmation input");
+  const node = el("form.stack", { novalidate: true, onsubmit }, layout, twin, general, actions);
+  const confirmation = (within) => within.querySelector(".confirmation input");
 
   async function onsubmit(event) {
     event.preventDefault();
     if (node.ariaBusy) return;
-    const confirmed = fields.filter((field) => confirmation(field)?.checked);
+    const confirmed = fields.filter((field) => confirmation(field.node)?.checked);
+    const names = [...confirmed.map(({ name }) => name), ...(confirmation(twin)?.checked ? ["patient"] : [])];
     fill(general);
     fields.filter((field) => !confirmed.includes(field)).forEach((field) => field.showError());
     const values = readAll(fields);
@@ -32,10 +39,11 @@ export function form({ fields = [], layout = nodesOf(fields), label, kind = "pri
     // A disabled button would lose the keyboard's focus.
     node.ariaBusy = "true";
     try {
-      await submit(values, confirmed.map(({ name }) => name));
+      await submit(values, names);
     } catch (error) {
       const field = error instanceof Problem && fieldAtFault(fields, error);
-      if (field) showBeside(field, error);
+      if (error.code === "similar_patient") showTwin(twin, error);
+      else if (field) showBeside(field, error);
       else fill(general, explanation(error));
     } finally {
       node.ariaBusy = null;
@@ -72,14 +80,24 @@ function fieldAtFault(fields, { code, message }) {
   );
 }
 
+/** The last clause of such a refusal tells a program how to overrule it; here the box does. */
+const withoutAdvice = (message) => message.slice(0, message.lastIndexOf(";"));
+const confirmationBox = (code) => el("label.confirmation", el("input", { type: "checkbox" }), CONFIRMATIONS[code]);
+
 function showBeside(field, { code, message }) {
-  const overrule = CONFIRMATIONS[code];
-  // The last clause tells a program how to overrule; here the box does.
-  const detail = overrule ? message.slice(0, message.lastIndexOf(";")) : message;
+  const mayOverrule = code in CONFIRMATIONS;
+  const detail = mayOverrule ? withoutAdvice(message) : message;
   const text = detail.replace(`${field.name}: `, "").replace(`${field.name} is `, "this is ").replaceAll("`", "");
-  const box = overrule && el("label.confirmation", el("input", { type: "checkbox" }), overrule);
-  field.showError(el("p", sentence(text)), box);
+  field.showError(el("p", sentence(text)), mayOverrule && confirmationBox(code));
   reveal(field);
+}
+
+function showTwin(node, { code, message }) {
+  const risk = "A second chart for one person would lack their history and exclusions.";
+  fill(node, notice("error", el("p", `${sentence(withoutAdvice(message))} ${risk}`), confirmationBox(code)));
+  focusOn(node);
+  // The box may lie below the window's edge, under a long form.
+  node.scrollIntoView({ block: "center" });
 }
 
 function reveal({ control }) {

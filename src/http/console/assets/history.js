@@ -66,7 +66,7 @@ function visitTable(chart, visits, done) {
     );
   const columns = [
     { label: "Visit", cell: ({ visit }) => visit },
-    { label: "Date", cell: ({ at }) => el("time", { datetime: at }, day(at)) },
+    { label: "Date", cell: ({ at, undated }) => (undated ? "undated" : el("time", { datetime: at }, day(at))) },
     { label: "Recommended", cell: ({ recommendation }) => recommendation?.treatment ?? DASH },
     { label: "Given", cell: ({ treatment }) => treatment ?? badge("open") },
     { label: outcome.name, numeric: true, cell: (visit) => observed(outcome, visit.outcome) },

@@ -40,7 +40,7 @@ export async function jobPage({ id, signal }) {
     fill(result, await jobResult(job));
   }
 
-  const synthetic = await isSynthetic(first.request);
+  const synthetic = await isSynthetic(first.request).catch(unlessDeleted);
   follow(first).catch((error) =>
     fill(result, notice("error", el("p", sentence(error.message)), button("Try again", refresh))),
   );
@@ -50,6 +50,11 @@ export async function jobPage({ id, signal }) {
     synthetic,
     content: [card({ title: jobSubject(first), aside: status }, running, curve), result],
   };
+}
+
+/** A job outlives its model and its program. */
+function unlessDeleted(error) {
+  if (!["unknown_model", "unknown_program"].includes(error.code)) throw error;
 }
 
 async function isSynthetic({ model, program, simulator }) {

@@ -2,6 +2,7 @@
 
 import { activateDialog } from "./activation.js";
 import { get, path } from "./api.js";
+import { deleteModel } from "./deletion.js";
 import { el } from "./dom.js";
 import { aim, method, shortId } from "./format.js";
 import { compareDialog, evaluateDialog, simulateDialog } from "./job-dialogs.js";
@@ -34,6 +35,7 @@ export async function modelPage({ id }) {
       offer("Evaluate", evaluateDialog, records),
       offer("Compare", compareDialog, rivals),
       button("Activate", () => activateDialog(id, programs), "primary"),
+      button("Delete", () => deleteModel(id), "quiet"),
     ],
     content: modelCard,
   };

@@ -2,6 +2,7 @@
 
 import { rollBackDialog, settingsDialog } from "./activation.js";
 import { get, getProgram, path } from "./api.js";
+import { deleteProgram } from "./deletion.js";
 import * as format from "./format.js";
 import { links } from "./links.js";
 import { dots, line, plot, whisker } from "./plot.js";
@@ -20,6 +21,7 @@ export async function monitoringPage({ name, isAdmin }) {
   const show = format.expectedFormat(program.outcome);
   return {
     ...programFrame(program, isAdmin),
+    actions: button("Delete", () => deleteProgram(name, found.patients > 0), "quiet"),
     content: [
       card({ title: "In use" }, summary(found), warningList(found.warnings)),
       columns(

@@ -1,13 +1,17 @@
 // One patient's chart, and the changes to it. Each carries the ETag, so a stale page overwrites nothing.
 
 import { get, getProgram, path, post, Problem, request } from "./api.js";
+import { coveredTreatments } from "./exclusions.js";
 
-const words = (name) => ` ${name.toLowerCase().split(/[^\p{L}\p{N}.]+/u).join(" ").trim()} `;
+/** When a visit was, if that is known. An undated visit's `at` is only when it was entered. */
+export const timeOf = (visit) => (visit?.undated ? undefined : visit?.at);
 
 export class Chart extends EventTarget {
   program;
   visits = [];
   exclusions = [];
+  /** What the next question leaves out, unless it sends its own list. */
+  exclude = [];
   etag;
   #programName;
   #address;
@@ -37,11 +41,9 @@ export class Chart extends EventTarget {
     return this.openVisit?.visit ?? this.#lastNumber + 1;
   }
 
-  /** Whether a standing exclusion plainly covers it. The server has the last word, and may find more. */
-  rulesOut(treatment) {
-    const ingredients = Object.entries(this.program.ingredients ?? {}).find(([name]) => name === treatment)?.[1];
-    const names = [treatment, ...(ingredients ?? [])].map(words);
-    return this.exclusions.map(words).some((sought) => sought.trim() && names.some((name) => name.includes(sought)));
+  /** The set of treatments that a standing exclusion covers. */
+  get ruledOut() {
+    return coveredTreatments(this.program, this.exclusions);
   }
 
   async load() {
@@ -52,8 +54,8 @@ export class Chart extends EventTarget {
     return this.#change(() => this.#ask(question));
   }
 
-  setExclusions(exclusions) {
-    return this.#changeAndAskAgain("PUT", "/exclusions", { exclusions });
+  setExclusions(change) {
+    return this.#changeAndAskAgain("PUT", "/exclusions", change);
   }
 
   patchVisit(number, patch) {
@@ -86,7 +88,7 @@ export class Chart extends EventTarget {
 
   async #read() {
     const response = await request("GET", this.#address);
-    ({ visits: this.visits, exclusions: this.exclusions } = await response.json());
+    ({ visits: this.visits, exclusions: this.exclusions, exclude: this.exclude } = await response.json());
     this.etag = response.headers.get("ETag");
     this.#lastNumber = Math.max(this.#lastNumber, this.visits.at(-1)?.visit ?? 0);
   }
@@ -119,7 +121,7 @@ export class Chart extends EventTarget {
       if (!this.openVisit?.recommendation) return;
       const known = new Set(this.program.features.map(({ name }) => name));
       const context = Object.fromEntries(Object.entries(this.openVisit.context).filter(([name]) => known.has(name)));
-      await this.#ask({ context, at: this.openVisit.at, confirmed: Object.keys(context) }).catch((error) => {
+      await this.#ask({ context, at: timeOf(this.openVisit), confirmed: Object.keys(context) }).catch((error) => {
         throw new Problem(error.code, `that was saved, but there is no new recommendation: ${error.message}`);
       });
     });

@@ -1,11 +1,12 @@
 // Changes to the whole patient: standing exclusions, and erasure.
 
 import { Problem } from "./api.js";
+import { leaveDeleted } from "./deletion.js";
 import { formDialog } from "./dialog.js";
 import { namesField, textField } from "./fields.js";
 import { listed, shortId } from "./format.js";
-import { go, links } from "./links.js";
-import { announce } from "./widgets.js";
+import { links } from "./links.js";
+import { announce, link } from "./widgets.js";
 
 export function editExclusions(chart) {
   const field = namesField({
@@ -15,14 +16,29 @@ export function editExclusions(chart) {
     names: chart.exclusions,
     suggestions: chart.program.treatments,
   });
+
+  function submit({ exclusions }, confirmed) {
+    // The server takes If-Match as leave to lift any, so the question is put here.
+    const lift = chart.exclusions.filter((name) => !exclusions.includes(name));
+    if (lift.length > 0 && !confirmed.includes(field.name)) {
+      const names = listed(lift, Infinity);
+      throw new Problem("lifts_exclusion", `exclusions: saving lifts the exclusion of ${names}; confirm that`);
+    }
+    return chart.setExclusions({ exclusions, lift, confirmed: confirmed.filter((name) => name !== field.name) });
+  }
+
   formDialog({
     title: "Standing exclusions",
     text: "These are never recommended for this patient, at any visit.",
     fields: [field],
     label: "Save exclusions",
-    submit: ({ exclusions }) => chart.setExclusions(exclusions),
+    submit,
     done: () => announce(`The exclusions of ${chart.patient} are saved.`),
   });
+}
+
+function remark(text, ids, address) {
+  return ids.length > 0 && [text, ids.map((id, index) => [index > 0 ? ", " : " ", link(address(id), shortId(id))])];
 }
 
 export function erasePatient(chart) {
@@ -31,10 +47,12 @@ export function erasePatient(chart) {
     return chart.erase();
   }
 
-  function done({ retrain }) {
-    const advice = retrain.length > 0 ? ` Retrain ${listed(retrain.map(shortId))}, which may hold their visits.` : "";
-    announce(`The patient is erased.${advice}`);
-    go(links.program(chart.program.name));
+  function done({ unfinished, retrain, jobs, restarted_jobs: restarted }) {
+    leaveDeleted(links.program(chart.program.name), "The patient is erased.", unfinished, [
+      remark("These models may still hold their visits, so retrain and then delete them:", retrain, links.model),
+      remark("These jobs are training such a model on an uploaded table, which may hold them:", jobs, links.job),
+      remark("These jobs have started again, without the patient:", restarted, links.job),
+    ]);
   }
 
   formDialog({

@@ -11,7 +11,7 @@ import { recommendation } from "./recommendation.js";
 import { askCard, outcomeCard, treatmentForm } from "./visit-forms.js";
 import { badge, button, card, muted, notice, stack } from "./widgets.js";
 
-export async function patientPage({ name, patient }) {
+export async function patientPage({ name, patient, isAdmin }) {
   const chart = new Chart(name, patient);
   await chart.load();
 
@@ -21,7 +21,8 @@ export async function patientPage({ name, patient }) {
   const awaitingOutcome = () => chart.closedVisits.slice(-1).find(({ outcome }) => outcome === null);
 
   const pending = region(awaitingOutcome, (visit) => visit && outcomeCard(chart, visit, focusQuestion));
-  const question = region(() => [chart.currentNumber, chart.openVisit?.context], () => askCard(chart, focusAnswer));
+  const asked = () => [chart.currentNumber, chart.openVisit?.context, chart.exclude];
+  const question = region(asked, () => askCard(chart, focusAnswer));
   const answer = region(() => [chart.openVisit, chart.exclusions], () => answerCard(chart, focusQuestion));
   const forecasts = region(() => chart.etag, () => chart.visits.length > 0 && forecastCard(chart));
   const history = historyView(chart);
@@ -41,7 +42,7 @@ export async function patientPage({ name, patient }) {
     parent: { label: name, href: links.program(name) },
     subtitle,
     synthetic: chart.program.synthetic,
-    actions: [button("Standing exclusions", () => editExclusions(chart)), erase],
+    actions: [button("Standing exclusions", () => editExclusions(chart)), isAdmin && erase],
     content: el("div.with-side", stack(pending.node, question.node), stack(answer.node, history.node, forecasts.node)),
   };
 }
@@ -66,9 +67,10 @@ function facts({ exists, visits, exclusions }) {
 }
 
 function answerCard(chart, done) {
-  const { program, openVisit } = chart;
+  const { program, openVisit, ruledOut, exclude } = chart;
   const answer = openVisit?.recommendation;
-  const isOutdated = answer?.model !== program.model || answer.options.some((it) => chart.rulesOut(it.treatment));
+  const isExcluded = ({ treatment }) => ruledOut.has(treatment) || exclude.includes(treatment);
+  const isOutdated = answer?.model !== program.model || answer.options.some(isExcluded);
   const invitation = `Enter what is known at visit ${chart.currentNumber}, and choose Recommend.`;
   const outdated = "The model or the exclusions have changed since this visit was asked about. Recommend again.";
   return card(

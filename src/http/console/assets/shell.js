@@ -13,6 +13,13 @@ const SECTIONS = {
 const navigationLinks = (entries, current) =>
   entries.map(([label, href]) => el("a", { href, "aria-current": href === current && "page" }, label));
 
+let note;
+
+/** Shows something once, under the heading of the page that comes next. */
+export function noteOnNextPage(node) {
+  note = node;
+}
+
 export function showPage({ title, parent, subtitle, actions, tabs, synthetic, content }, caller) {
   const sections = SECTIONS[caller?.role] ?? [];
   const [, current] = sections.findLast(([, href]) => location.hash.startsWith(href)) ?? [null, links.programs];
@@ -32,8 +39,10 @@ export function showPage({ title, parent, subtitle, actions, tabs, synthetic, co
       actions && el("div.actions", actions),
     ),
     tabs && el("nav.tabs", { "aria-label": "Program" }, navigationLinks(tabs, location.hash)),
+    note,
     content,
   );
+  note = undefined;
   main.inert = false;
   focusOn(heading);
   main.querySelector("[autofocus]")?.focus();

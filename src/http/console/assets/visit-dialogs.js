@@ -2,6 +2,7 @@
 
 import { formDialog, readingDialog } from "./dialog.js";
 import { fieldGrid, timeField } from "./fields.js";
+import { timeOf } from "./patient-chart.js";
 import { recommendation } from "./recommendation.js";
 import { confirmedNames, contextFields, contextLayout, outcomeField, treatmentField } from "./visit-fields.js";
 import { announce } from "./widgets.js";
@@ -14,7 +15,7 @@ export function correctVisit(chart, visit, done) {
   const features = contextFields(chart.program, visit.context);
   const treatment = treatmentField(chart.program, visit.treatment);
   const outcome = outcomeField(chart.program, { value: visit.outcome });
-  const at = timeField({ name: "at", label: "When", value: visit.at });
+  const at = timeField({ name: "at", label: "When", value: timeOf(visit), hint: visit.undated && "Empty: not known" });
 
   async function submit(values, confirmed) {
     // In a merge patch, null clears a member and one that is left out stays.
@@ -22,7 +23,7 @@ export function correctVisit(chart, visit, done) {
     await chart.patchVisit(visit.visit, {
       treatment: change("treatment", visit.treatment),
       outcome: change("outcome", visit.outcome),
-      at: change("at", visit.at),
+      at: change("at", timeOf(visit)),
       context: Object.fromEntries(features.map(({ feature, name, initial }) => [feature, change(name, initial)])),
       confirmed: confirmedNames(confirmed),
     });

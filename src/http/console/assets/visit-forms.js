@@ -1,24 +1,27 @@
 // A visit's three steps: ask, record what was given, and record what happened.
 
 import { el } from "./dom.js";
+import { folded } from "./exclusions.js";
 import { namesField, nodesOf, timeField } from "./fields.js";
 import { form } from "./form.js";
-import { day } from "./format.js";
+import { day, listed } from "./format.js";
+import { timeOf } from "./patient-chart.js";
 import { confirmedNames, contextFields, contextLayout, outcomeField, treatmentField } from "./visit-fields.js";
 import { announce, button, card, disclosure, muted } from "./widgets.js";
 
 export function askCard(chart, done) {
   const { program, openVisit } = chart;
   const features = contextFields(program, openVisit?.context, chart.closedVisits);
-  const isForThisVisit = (name) => program.treatments.includes(name) && !chart.rulesOut(name);
-  const leftOut = openVisit?.recommendation?.excluded.filter(isForThisVisit) ?? [];
+  const leftOut = chart.exclude;
   const exclude = namesField({
     name: "exclude",
     label: "Leave out at this visit",
+    hint: unknownNamesHint(leftOut, program),
     names: leftOut,
     suggestions: program.treatments,
   });
-  const at = timeField({ name: "at", label: "When", value: openVisit?.at, hint: !openVisit && "Empty: now" });
+  const time = timeOf(openVisit);
+  const at = timeField({ name: "at", label: "When", value: time, hint: !time && "Empty: now" });
   const extras = disclosure("Leave out a treatment, or set the time", nodesOf([exclude, at]));
   extras.open = leftOut.length > 0;
 
@@ -27,7 +30,9 @@ export function askCard(chart, done) {
     // A far value that is stored has been confirmed once already.
     const kept = features.filter(({ name, initial }) => initial !== undefined && values[name] === initial);
     const accepted = confirmedNames([...confirmed, ...kept.map(({ name }) => name)]);
-    await chart.ask({ context, exclude: values.exclude, at: values.at, confirmed: accepted });
+    // Without a list the server keeps its own, even with names in it that this model lacks.
+    const isSame = values.exclude.length === leftOut.length && leftOut.every((name) => values.exclude.includes(name));
+    await chart.ask({ context, exclude: isSame ? undefined : values.exclude, at: values.at, confirmed: accepted });
     done();
   }
 
@@ -52,6 +57,14 @@ export function askCard(chart, done) {
   );
 }
 
+/** Such a name may still cover a treatment that was renamed, so it is never dropped for the user. */
+function unknownNamesHint(names, { treatments }) {
+  const known = new Set(treatments.map(folded));
+  const unknown = names.filter((name) => !known.has(folded(name)));
+  const advice = "The list holds as it is. To change it, use only this model's names.";
+  return unknown.length > 0 && `This model has no treatment named ${listed(unknown)}. ${advice}`;
+}
+
 export function treatmentForm(chart, suggested, done) {
   const { visit } = chart.openVisit;
   const hint = "May be added later";
@@ -66,7 +79,7 @@ export function treatmentForm(chart, suggested, done) {
   return el("div.inline-form", form({ fields, label: "Record visit", submit }));
 }
 
-export function outcomeCard(chart, { visit, treatment, at }, done) {
+export function outcomeCard(chart, { visit, treatment, at, undated }, done) {
   const field = outcomeField(chart.program, { required: true });
 
   async function submit({ outcome }, confirmed) {
@@ -77,7 +90,7 @@ export function outcomeCard(chart, { visit, treatment, at }, done) {
 
   return card(
     { title: `What happened after visit ${visit}?` },
-    muted(`${treatment} was given on ${day(at)}.`),
+    muted(undated ? `${treatment} was given.` : `${treatment} was given on ${day(at)}.`),
     form({ fields: [field], label: "Record outcome", kind: "plain", submit }),
   );
 }
