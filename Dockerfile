@@ -11,7 +11,6 @@ WORKDIR /build
 # The dependencies get a layer of their own, which a change to the source leaves cached.
 COPY --from=manifest /Cargo.toml ./
 COPY Cargo.lock ./
-COPY .cargo .cargo
 RUN mkdir src && echo 'fn main() {}' >src/main.rs && cargo build --release --locked && rm -r src
 COPY migrations migrations
 COPY models models

@@ -464,6 +464,12 @@ paths:
         schema:
           type: string
       responses:
+        '202':
+          description: It is deleted, and the database's files are not clean yet
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Scrubbed'
         '204':
           description: No Content
         default:
@@ -726,6 +732,36 @@ paths:
       security:
       - token: []
       - {}
+    delete:
+      tags:
+      - admin
+      summary: Delete a model that no program serves
+      description: Its recommendations stay in the charts, and can no longer be computed again.
+      operationId: delete_model
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '202':
+          description: It is deleted, and the database's files are not clean yet
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Scrubbed'
+        '204':
+          description: No Content
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
   /admin/models/{id}/card:
     get:
       tags:
@@ -787,7 +823,7 @@ paths:
       tags:
       - admin
       summary: Create a program, or switch its model
-      description: A rollback is a switch to an earlier model. `selection`, `draws` and `min_support` return to their defaults if left out.
+      description: A rollback is a switch to an earlier model. A switch that would loosen an exclusion is 409.
       operationId: activate_model
       parameters:
       - name: program
@@ -808,6 +844,41 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Program'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
+    delete:
+      tags:
+      - admin
+      summary: Delete a program, with its mapping
+      operationId: delete_program
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: erase_patients
+        in: query
+        description: Erases every patient of the program. Without it, a program that has any is 409.
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '202':
+          description: It is deleted, and the database's files are not clean yet
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Scrubbed'
+        '204':
+          description: No Content
         default:
           description: A problem document (RFC 9457)
           content:
@@ -1378,6 +1449,7 @@ paths:
       tags:
       - care
       summary: Erase a patient everywhere
+      description: It needs an admin's token.
       operationId: erase_patient
       parameters:
       - name: program
@@ -1421,7 +1493,7 @@ paths:
       tags:
       - care
       summary: Set a patient's standing exclusions
-      description: The body may also be the bare list.
+      description: The body may also be the bare list. Leaving out one that the patient has is 409, unless it is lifted on purpose.
       operationId: set_exclusions
       parameters:
       - name: program
@@ -1448,7 +1520,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Exclusions'
+              $ref: '#/components/schemas/ExclusionsChange'
         required: true
       responses:
         '200':
@@ -1535,6 +1607,12 @@ paths:
       - name: If-Match
         in: header
         description: The patient's ETag. If the chart has changed since, the answer is 412.
+        required: false
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: New for each question, and the same for its retries, which then never open another visit
         required: false
         schema:
           type: string
@@ -1800,31 +1878,36 @@ components:
           type: string
     Activation:
       type: object
+      description: A setting that is left out stays as the program has it.
       required:
       - model
       properties:
         model:
           type: string
         selection:
-          $ref: '#/components/schemas/Selection'
+          oneOf:
+          - $ref: '#/components/schemas/Selection'
+            description: For a new program, `sampling`.
+          - type: 'null'
         draws:
           type:
           - integer
           - 'null'
           format: int32
+          description: 'Null, as for a new program: the model''s own.'
           maximum: 256
           minimum: 1
         min_support:
           type:
           - integer
           - 'null'
-          description: Default 20.
+          description: For a new program, 20.
           minimum: 0
         ingredients:
           type:
           - object
           - 'null'
-          description: 'By treatment. Default: those that the program has.'
+          description: By treatment. It replaces those that the program has.
           additionalProperties:
             type: array
             items:
@@ -1834,6 +1917,11 @@ components:
         accept_changes:
           type: boolean
           description: Allows a model with other features or treatments in a program that has patients.
+        retired:
+          type: array
+          items:
+            type: string
+          description: Excluded treatments that the model lacks, and that none of its own is a new name for.
       additionalProperties: false
     AfterEnd:
       oneOf:
@@ -1939,7 +2027,7 @@ components:
           type: array
           items:
             type: string
-          description: Names of features whose far values are right.
+          description: Names of features, or `at`, whose far values are right; `patient` for a new id that looks like another's.
         visit:
           type:
           - integer
@@ -2098,6 +2186,7 @@ components:
         role:
           oneOf:
           - type: string
+            description: The kind of a token.
             enum:
             - api
             - admin
@@ -2661,9 +2750,20 @@ components:
     Erasure:
       type: object
       required:
+      - finished
       - pseudonym
       - retrain
+      - jobs
+      - restarted_jobs
       properties:
+        finished:
+          type: boolean
+          description: Whether the files are clean too.
+        unfinished:
+          type:
+          - string
+          - 'null'
+          description: Why they are not yet.
         pseudonym:
           type: string
           description: What the patient's rows in the audit trail are now known by.
@@ -2672,6 +2772,16 @@ components:
           items:
             type: string
           description: 'Kernel models that may hold this patient''s visits: those trained on this program, or on an uploaded table.'
+        jobs:
+          type: array
+          items:
+            type: string
+          description: Unfinished jobs that train such a model on an uploaded table.
+        restarted_jobs:
+          type: array
+          items:
+            type: string
+          description: Unfinished jobs that train on this program. They start again, without the patient.
     Estimate:
       type: object
       description: A value and its 95% interval.
@@ -2866,6 +2976,26 @@ components:
           type: array
           items:
             type: string
+    ExclusionsChange:
+      type: object
+      required:
+      - exclusions
+      properties:
+        exclusions:
+          type: array
+          items:
+            type: string
+          description: The whole list. Each names a treatment or an ingredient, and covers every treatment that holds it.
+        lift:
+          type: array
+          items:
+            type: string
+          description: Those that the patient has, and that are left out on purpose. With the patient's ETag in `If-Match`, none is needed.
+        confirmed:
+          type: array
+          items:
+            type: string
+          description: '`patient`, for a new id that looks like another''s.'
       additionalProperties: false
     Feature:
       type: object
@@ -3289,7 +3419,7 @@ components:
           type: array
           items:
             type: string
-          description: Applies to every visit.
+          description: Applies to every visit. It may also list `patient`, for a new id that looks like another's.
       additionalProperties: false
     Hook:
       type: object
@@ -3319,6 +3449,30 @@ components:
       properties:
         patientId:
           type: string
+    Ingredients:
+      type: object
+      description: The one table of what treatments hold that their names do not show.
+      properties:
+        ingredients:
+          type: object
+          description: What a treatment holds that its name does not show, so that a standing exclusion can find it.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
+        medications:
+          type: object
+          description: What is ordered for a treatment, as the FHIR mapping set it. A treatment holds these too.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
     Job:
       type: object
       required:
@@ -3565,7 +3719,9 @@ components:
             type: string
         treatments:
           type: object
-          description: A treatment's medications, where they are not the parts of its name between "+" signs.
+          description: |-
+            A treatment's medications, where they are not the parts of its name between "+" signs. They are kept in the
+            program's table of ingredients, so an exclusion of one covers the treatment.
           default: {}
           additionalProperties:
             type: array
@@ -3933,7 +4089,10 @@ components:
           - string
           - 'null'
           format: date-time
-          description: 'Default: now.'
+          description: Without it, the gaps before and after this visit are unknown.
+        undated:
+          type: boolean
+          description: Whether to ignore `at`, as for a visit that was read with this flag.
         context:
           type: object
         treatment:
@@ -3947,18 +4106,18 @@ components:
           type: array
           items:
             type: string
-          description: Names of features, or `outcome`, whose far values are right.
+          description: Names of features, `outcome` or `at`, whose far values are right.
         visit:
           type:
           - integer
           - 'null'
           format: int64
-          description: Ignored, so that a visit as read can be sent back.
+          description: A visit that is sent back with the number that it was read with keeps it, as far as the order allows.
         recommendation:
           type:
           - object
           - 'null'
-          description: Ignored likewise.
+          description: Ignored, so that a visit as read can be sent back.
         feedback:
           type:
           - array
@@ -3973,6 +4132,7 @@ components:
       - program
       - patient
       - exclusions
+      - exclude
       - visits
       properties:
         program:
@@ -3983,6 +4143,11 @@ components:
           type: array
           items:
             type: string
+        exclude:
+          type: array
+          items:
+            type: string
+          description: The treatments that the next question leaves out unless it sends its own `exclude`.
         visits:
           type: array
           items:
@@ -4116,6 +4281,26 @@ components:
       - features
       - example_context
       properties:
+        ingredients:
+          type: object
+          description: What a treatment holds that its name does not show, so that a standing exclusion can find it.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
+        medications:
+          type: object
+          description: What is ordered for a treatment, as the FHIR mapping set it. A treatment holds these too.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
         selection:
           $ref: '#/components/schemas/Selection'
           default: sampling
@@ -4133,16 +4318,6 @@ components:
           description: A treatment with fewer training visits is never recommended.
           default: 20
           minimum: 0
-        ingredients:
-          type: object
-          description: What a treatment holds that its name does not show, so that a standing exclusion can find it.
-          default: {}
-          additionalProperties:
-            type: array
-            items:
-              type: string
-          propertyNames:
-            type: string
         name:
           type: string
         model:
@@ -4253,6 +4428,20 @@ components:
           - $ref: '#/components/schemas/Summary'
             description: The natural logarithm of one plus the days between visits, where the records tell them.
           - type: 'null'
+    Scrubbed:
+      type: object
+      description: How far a deletion has reached into the database's files. Its tables hold nothing of it either way.
+      required:
+      - finished
+      properties:
+        finished:
+          type: boolean
+          description: Whether the files are clean too.
+        unfinished:
+          type:
+          - string
+          - 'null'
+          description: Why they are not yet.
     Selection:
       type: string
       description: How a treatment is picked from the posterior.
@@ -4297,6 +4486,26 @@ components:
       type: object
       description: How a program turns its model's posterior into a recommendation.
       properties:
+        ingredients:
+          type: object
+          description: What a treatment holds that its name does not show, so that a standing exclusion can find it.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
+        medications:
+          type: object
+          description: What is ordered for a treatment, as the FHIR mapping set it. A treatment holds these too.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
         selection:
           $ref: '#/components/schemas/Selection'
           default: sampling
@@ -4314,16 +4523,6 @@ components:
           description: A treatment with fewer training visits is never recommended.
           default: 20
           minimum: 0
-        ingredients:
-          type: object
-          description: What a treatment holds that its name does not show, so that a standing exclusion can find it.
-          default: {}
-          additionalProperties:
-            type: array
-            items:
-              type: string
-          propertyNames:
-            type: string
     Settings:
       type: object
       properties:
@@ -4555,7 +4754,9 @@ components:
           description: Each treatment's effect in this subtype, against the mix of treatments given in training.
     Summary:
       type: object
-      description: The range is rounded outwards and the median to three digits, so that none is one patient's own measurement.
+      description: |-
+        The range is rounded outwards and the median to three digits. An end that few patients reach is moved further out,
+        so that it is not their own measurement.
       required:
       - min
       - max
@@ -4988,7 +5189,7 @@ components:
           type: array
           items:
             type: string
-          description: Names of features, or `outcome`, whose far values are right.
+          description: Names of features, `outcome` or `at`, whose far values are right.
           default: []
       additionalProperties: false
     VisitView:
@@ -5006,6 +5207,9 @@ components:
         at:
           type: string
           format: date-time
+        undated:
+          type: boolean
+          description: Whether `at` is only when the visit was entered.
         context:
           type: object
         treatment:

@@ -2,15 +2,16 @@
 //!
 //! Each module imports only from those under it in `docs/architecture.md`.
 
-pub mod care;
-pub mod cds;
-pub mod cli;
+mod auth;
+mod cds;
+mod cli;
+mod decision;
 pub mod error;
 pub mod evaluation;
 mod files;
-pub mod http;
+mod http;
 mod ids;
-pub mod jobs;
+mod jobs;
 mod json;
 pub mod limits;
 pub mod maths;
@@ -18,5 +19,8 @@ mod memory;
 pub mod policies;
 pub mod progress;
 pub mod records;
+mod services;
 pub mod simulators;
-pub mod store;
+mod store;
+
+pub use cli::run_command_line;

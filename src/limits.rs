@@ -43,9 +43,13 @@ pub const PLAN_STEPS: usize = 12;
 pub const FEEDBACK_ENTRIES: usize = 200;
 pub const FEEDBACK_BYTES: usize = 16 << 10;
 pub const PAGE_ITEMS: i64 = 1_000;
+/// A page of large items ends early.
+pub const PAGE_BYTES: usize = 8 << 20;
 pub const QUEUED_JOBS: i64 = 100;
 pub const CONNECTIONS: usize = 4_096;
 pub const REQUESTS_IN_FLIGHT: usize = 1_024;
+/// Charts that are sent in more than one piece.
+pub const LONG_CHARTS_IN_FLIGHT: usize = 64;
 /// Request bodies held in memory at once, over all connections.
 pub const BODY_BYTES_IN_FLIGHT: usize = 320 << 20;
 

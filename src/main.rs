@@ -1,6 +1,7 @@
-use std::process::ExitCode;
+//! The binary, and the choices for the whole process that a library must not make.
 
-use clap::Parser;
+use std::process::ExitCode;
+use std::time::Duration;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -10,7 +11,14 @@ fn main() -> ExitCode {
     // and takes cores from requests. Our own layers use rayon, and this is candle's only switch.
     // SAFETY: no other thread exists yet.
     unsafe { std::env::set_var("CANDLE_NUM_THREADS", "1") };
-    match regimen::cli::Cli::parse().run() {
+    // The allocator returns freed memory only when it is next busy, so an idle server would keep what an upload took.
+    std::thread::spawn(|| {
+        loop {
+            std::thread::sleep(Duration::from_secs(1));
+            mimalloc::collect(true);
+        }
+    });
+    match regimen::run_command_line() {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read the output, such as `head`, has had enough.
         Err(error) if error.chain().any(is_broken_pipe) => ExitCode::SUCCESS,

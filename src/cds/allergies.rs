@@ -3,7 +3,7 @@
 use super::fhir::{Code, Concept, Resource};
 use super::mapping::Mapping;
 use super::record::Record;
-use crate::care::holds;
+use crate::decision::holds;
 
 /// SNOMED CT's "no known allergy" and "no known drug allergy".
 const NONE_KNOWN: [&str; 2] = ["716186003", "409137002"];

@@ -7,10 +7,10 @@ use utoipa::ToSchema;
 use super::discovery::url_part;
 use super::fhir::{Coding, Concept};
 use super::mapping::Mapping;
-use crate::care::{Answer, Present, Reason, TreatmentOption};
 use crate::error::listed;
 use crate::evaluation::report::page::{number, percent};
 use crate::ids::digest;
+use crate::services::{Answer, Present, Reason, TreatmentOption};
 use crate::store::PatientKey;
 
 const SUMMARY_CHARS: usize = 139;
@@ -92,7 +92,7 @@ pub struct Writer<'a> {
 
 impl Writer<'_> {
     pub fn recommendation(self, answer: &Answer) -> Cards {
-        let outcome = &self.present.model.schema().outcome;
+        let outcome = &self.present.served.model.schema().outcome;
         let better = if outcome.goal.sign() > 0.0 { "more" } else { "less" };
         let options: Vec<String> = answer.options.iter().take(SHOWN_OPTIONS).map(option_line).collect();
         let mut detail =
@@ -134,7 +134,7 @@ impl Writer<'_> {
     }
 
     fn card(&self, summary: &str, mut detail: Vec<String>) -> CdsCard {
-        let (PatientKey { program, name }, synthetic) = (self.key, self.present.model.description.synthetic);
+        let (PatientKey { program, name, .. }, synthetic) = (self.key, self.present.served.model.description.synthetic);
         detail.extend(
             (!self.allergies.is_empty()).then(|| plain(&format!("Allergies on record: {}.", listed(self.allergies)))),
         );
@@ -182,7 +182,14 @@ impl Writer<'_> {
         let bits = u128::from_str_radix(&digest(&answer.id), 16).expect("a digest is 128 bits in hexadecimal");
         let uuid = uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid().to_string();
         let mut suggestion = json!({"label": answer.treatment, "uuid": uuid, "isRecommended": true});
-        let medications = self.mapping.medications_in(&answer.treatment).into_iter().filter(|name| !name.is_empty());
+        let medications = self
+            .present
+            .served
+            .serving
+            .ingredients
+            .medications_in(&answer.treatment)
+            .into_iter()
+            .filter(|name| !name.is_empty());
         let actions: Vec<Value> = medications.map(draft).collect();
         if !actions.is_empty() {
             suggestion["actions"] = actions.into();

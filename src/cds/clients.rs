@@ -1,14 +1,13 @@
 //! Health records that sign in with a JWT. Their keys are only ever those that an admin has set; `jku` is not fetched.
 
-use std::sync::Arc;
-
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{AlgorithmParameters, EllipticCurve, Jwk};
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Cds;
+use super::service::Cds;
+use crate::auth::Principal;
 use crate::error::{Error, Kind, Result, quoted, require};
 use crate::json;
 use crate::store::{Actor, Document};
@@ -115,23 +114,22 @@ impl Client {
 }
 
 impl Cds {
-    /// The caller's name, if `token` is a JWT from a known issuer. Each JWT is good for one call.
-    pub async fn sign_in(&self, token: &str, path: &str) -> Result<Option<Arc<str>>> {
+    /// The caller, if `token` is a JWT from a known issuer. Each JWT is good for one call.
+    pub async fn sign_in(&self, token: &str, path: &str) -> Result<Option<Principal>> {
         let Ok(Issuer { iss }) = jsonwebtoken::dangerous::insecure_decode_claims(token) else { return Ok(None) };
         let clients = self.clients().await?;
         let Some(NamedClient { name, client }) = clients.iter().find(|named| named.client.issuer == iss) else {
             return Ok(None);
         };
         let claims = client.verify(token, path)?;
-        if !self.care.store.spend_token(&json::write(&[&iss, &claims.jti]), claims.exp as i64).await? {
+        if !self.store.spend_token(&json::write(&[&iss, &claims.jti]), claims.exp as i64).await? {
             return Err(refused("has been used before; each call needs a new `jti`"));
         }
-        // No token can have this name, since theirs end at a colon.
-        Ok(Some(format!("cds:{name}").into()))
+        Ok(Some(Principal::health_record(name)))
     }
 
     pub async fn clients(&self) -> Result<Vec<NamedClient>> {
-        let stored = self.care.store.documents(Document::Client).await?;
+        let stored = self.store.documents(Document::Client).await?;
         stored.into_iter().map(|(name, client)| Ok(NamedClient { name, client: json::read(&client)? })).collect()
     }
 
@@ -146,12 +144,12 @@ impl Cds {
             ));
         }
         let entry = actor.did("set_cds_client").with(serde_json::json!({"name": name, "client": client}));
-        self.care.store.set_document(Document::Client, name, Some(json::write(client)), &entry).await.map(drop)
+        self.store.set_document(Document::Client, name, Some(json::write(client)), &entry).await.map(drop)
     }
 
     pub async fn delete_client(&self, actor: &Actor, name: &str) -> Result<()> {
         let entry = actor.did("delete_cds_client").with(serde_json::json!({"name": name}));
         let unknown = || Error::not_found("unknown_client", format!("there is no client {}", quoted(name)));
-        self.care.store.set_document(Document::Client, name, None, &entry).await?.then_some(()).ok_or_else(unknown)
+        self.store.set_document(Document::Client, name, None, &entry).await?.then_some(()).ok_or_else(unknown)
     }
 }

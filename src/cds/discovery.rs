@@ -6,8 +6,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Cds;
 use super::mapping::{Mapping, Source};
+use super::service::Cds;
 use crate::error::Result;
 use crate::json;
 use crate::store::Document;
@@ -57,8 +57,8 @@ impl Mapping {
 impl Cds {
     pub async fn services(&self) -> Result<Services> {
         let mut services = Vec::new();
-        for (name, mapping) in self.care.store.documents(Document::Mapping).await? {
-            let program = self.care.program(&name).await?;
+        for (name, mapping) in self.store.documents(Document::Mapping).await? {
+            let program = self.programs.get(&name).await?;
             let made_up = if program.synthetic { " A demonstration, trained on made-up patients." } else { "" };
             services.push(Service {
                 hook: HOOK,

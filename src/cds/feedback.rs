@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Cds;
 use super::fhir::Coding;
+use super::service::Cds;
 use crate::error::{Error, Result, listed, require};
 use crate::store::Actor;
 use crate::{json, limits};
@@ -54,7 +54,7 @@ struct OverrideReason {
 impl Cds {
     /// Feedback on known cards is stored even where another card is unknown, and sending it again doubles nothing.
     pub async fn add_feedback(&self, actor: &Actor, program: &str, Feedbacks { feedback }: Feedbacks) -> Result<()> {
-        self.care.program_row(program).await?;
+        self.programs.check_exists(program).await?;
         let (most, most_bytes, mut rows) = (limits::FEEDBACK_ENTRIES, limits::FEEDBACK_BYTES, Vec::new());
         require!(feedback.len() <= most, "too_large", "feedback has more than {most} entries, the limit");
         for (index, entry) in feedback.into_iter().enumerate() {
@@ -68,7 +68,7 @@ impl Cds {
             );
             rows.push((entry.card.to_lowercase(), content));
         }
-        match &self.care.store.add_feedback(rows, &actor.did("feedback").in_program(program)).await?[..] {
+        match &self.store.add_feedback(rows, &actor.did("feedback").in_program(program)).await?[..] {
             [] => Ok(()),
             unknown => {
                 Err(Error::invalid("unknown_card", format!("feedback: this service has no card {}", listed(unknown))))

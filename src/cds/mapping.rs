@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Cds;
 use super::fhir::Code;
-use crate::care::{Program, covered_by};
+use super::service::Cds;
+use crate::decision::{Formulary, Ingredients};
 use crate::error::{Error, Result, listed, quoted, require};
 use crate::json;
 use crate::records::{FeatureKind, Schema, check_name};
@@ -23,7 +23,8 @@ pub struct Mapping {
     pub outcome: Option<OutcomeSource>,
     /// Each medication's codes. Draft orders take the first.
     pub medications: BTreeMap<String, Vec<Code>>,
-    /// A treatment's medications, where they are not the parts of its name between "+" signs.
+    /// A treatment's medications, where they are not the parts of its name between "+" signs. They are kept in the
+    /// program's table of ingredients, so an exclusion of one covers the treatment.
     pub treatments: BTreeMap<String, Vec<String>>,
     /// By the treatment or ingredient that the allergy rules out.
     pub allergies: BTreeMap<String, Allergen>,
@@ -120,13 +121,6 @@ impl Measure {
 }
 
 impl Mapping {
-    pub(super) fn medications_in<'a>(&'a self, treatment: &'a str) -> Vec<&'a str> {
-        match self.treatments.get(treatment) {
-            Some(medications) => medications.iter().map(String::as_str).collect(),
-            None => treatment.split('+').map(str::trim).collect(),
-        }
-    }
-
     pub(super) fn measures(&self) -> impl Iterator<Item = &Measure> {
         let of_features = self
             .features
@@ -135,7 +129,7 @@ impl Mapping {
         of_features.chain(self.outcome.iter().map(|outcome| &outcome.measure))
     }
 
-    fn check(&self, schema: &Schema, program: &Program) -> Result<()> {
+    fn check(&self, schema: &Schema, ingredients: &Ingredients) -> Result<()> {
         for (name, source) in &self.features {
             let (field, kind) = (format!("features.{name}"), &schema.feature("features", name)?.kind);
             let is_number = matches!(kind, FeatureKind::Number(_));
@@ -160,7 +154,7 @@ impl Mapping {
         }
         for (name, medications) in &self.treatments {
             require!(
-                schema.treatments.contains(name),
+                schema.find_treatment(name).is_some(),
                 "unknown_treatment",
                 "treatments: there is no treatment {}",
                 quoted(name)
@@ -168,13 +162,15 @@ impl Mapping {
             medications.iter().try_for_each(|medication| check_name("a medication", medication))?;
         }
         for (name, codes) in &self.medications {
-            let is_used =
-                schema.treatments.iter().any(|treatment| self.medications_in(treatment).contains(&name.as_str()));
+            let is_used = schema
+                .treatments
+                .iter()
+                .any(|treatment| ingredients.medications_in(treatment).contains(&name.as_str()));
             require!(is_used, "unknown_treatment", "medications: no treatment holds {}", quoted(name));
             check_codes(&format!("medications.{name}"), codes)?;
         }
         self.allergies.iter().try_for_each(|(name, allergen)| {
-            let is_known = covered_by(name, schema, &program.serving).contains(&true);
+            let is_known = Formulary::new(&schema.treatments, ingredients).knows(name);
             require!(is_known, "unknown_treatment", "allergies: {} is no treatment or part of one", quoted(name));
             check_codes(&format!("allergies.{name}"), &allergen.codes)
         })
@@ -186,21 +182,28 @@ fn unmapped(program: &str) -> Error {
 }
 
 impl Cds {
-    pub async fn mapping(&self, program: &str) -> Result<Mapping> {
-        json::read(&self.care.store.document(Document::Mapping, program).await?.ok_or_else(|| unmapped(program))?)
+    /// Without its `treatments`, which the program has.
+    pub(super) async fn stored_mapping(&self, program: &str) -> Result<Mapping> {
+        json::read(&self.store.document(Document::Mapping, program).await?.ok_or_else(|| unmapped(program))?)
     }
 
-    pub async fn set_mapping(&self, actor: &Actor, name: &str, mapping: &Mapping) -> Result<()> {
-        let program = self.care.program(name).await?;
-        mapping.check(self.care.models.get(&program.model).await?.schema(), &program)?;
-        let entry = actor.did("set_mapping").in_program(name).with(serde_json::json!({"mapping": mapping}));
-        self.care.store.set_document(Document::Mapping, name, Some(json::write(mapping)), &entry).await.map(drop)
+    pub async fn mapping(&self, program: &str) -> Result<Mapping> {
+        let mapping = self.stored_mapping(program).await?;
+        Ok(Mapping { treatments: self.programs.get(program).await?.serving.ingredients.medications, ..mapping })
+    }
+
+    pub async fn set_mapping(&self, actor: &Actor, program: &str, mut mapping: Mapping) -> Result<Mapping> {
+        let served = self.programs.served(program).await?;
+        let ingredients = Ingredients { medications: mapping.treatments.clone(), ..served.serving.ingredients };
+        mapping.check(served.model.schema(), &ingredients)?;
+        let treatments = std::mem::take(&mut mapping.treatments);
+        self.programs.set_mapping(actor, program, &treatments, &json::write(&mapping)).await?;
+        Ok(Mapping { treatments, ..mapping })
     }
 
     pub async fn delete_mapping(&self, actor: &Actor, program: &str) -> Result<()> {
         let entry = actor.did("delete_mapping").in_program(program);
-        self.care
-            .store
+        self.store
             .set_document(Document::Mapping, program, None, &entry)
             .await?
             .then_some(())

@@ -13,6 +13,7 @@ mod mapping;
 mod orders;
 mod record;
 mod results;
+mod service;
 mod viewing;
 
 pub use cards::Cards;
@@ -21,15 +22,4 @@ pub use discovery::Services;
 pub use feedback::Feedbacks;
 pub use mapping::Mapping;
 pub use record::Hook;
-
-use crate::care::Care;
-
-pub struct Cds {
-    care: Care,
-}
-
-impl Cds {
-    pub fn new(care: Care) -> Self {
-        Self { care }
-    }
-}
+pub use service::Cds;

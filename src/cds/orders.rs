@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::fhir::Resource;
 use super::mapping::Mapping;
 use super::record::Record;
-use crate::records::Schema;
+use crate::decision::Formulary;
 
 const SIGNED: [&str; 5] = ["order", "original-order", "reflex-order", "filler-order", "instance-order"];
 const ENDED: [&str; 4] = ["completed", "stopped", "on-hold", "unknown"];
@@ -25,7 +25,13 @@ pub enum Ordered<'a> {
 
 impl Record<'_> {
     /// The treatment whose medications are exactly those on active order, since a visit.
-    pub fn ordered<'a>(&self, mapping: &Mapping, schema: &'a Schema, visit: Timestamp, now: Timestamp) -> Ordered<'a> {
+    pub fn ordered<'a>(
+        &self,
+        mapping: &Mapping,
+        formulary: &Formulary<'a>,
+        visit: Timestamp,
+        now: Timestamp,
+    ) -> Ordered<'a> {
         let is_signed =
             |order: &&&Resource| !order.do_not_perform && SIGNED.contains(&order.intent.as_deref().unwrap_or_default());
         // For each medication: whether an order for it is active, and its first order since the visit.
@@ -51,16 +57,16 @@ impl Record<'_> {
             }
         }
         let is_ordered = |treatment: &String| {
-            let parts = mapping.medications_in(treatment);
+            let parts = formulary.ingredients.medications_in(treatment);
             parts.len() == medications.len()
                 && parts.iter().all(|part| medications.get(part).is_some_and(|&(active, _)| active))
         };
-        match schema.treatments.iter().position(is_ordered) {
+        match formulary.treatments.iter().position(is_ordered) {
             // A record without orders is no proof that nothing was given.
             _ if medications.is_empty() => Ordered::Nothing,
             Some(index) => Ordered::Treatment {
                 index,
-                name: &schema.treatments[index],
+                name: &formulary.treatments[index],
                 began: medications.values().filter_map(|&(_, first)| first).max(),
             },
             None => Ordered::Unclear,

@@ -2,17 +2,18 @@
 
 use jiff::Timestamp;
 
-use super::Cds;
 use super::cards::{Cards, Writer};
 use super::discovery::HOOK;
 use super::mapping::Mapping;
 use super::orders::Ordered;
 use super::record::{Hook, Record};
-use crate::care::{Answer, Ask, Asked, OpenVisit, Present, Request, VisitPatch, covered_by};
+use super::service::Cds;
+use crate::decision::Exclusion;
 use crate::error::{Error, Result, listed, quoted, require};
 use crate::ids::now;
 use crate::json;
 use crate::records::Schema;
+use crate::services::{Answer, Ask, Asked, OpenVisit, Present, Request, VisitPatch};
 use crate::store::{Actor, PatientKey};
 
 /// A step is a write, after which the chart is read again. Most views take one, and the rest is room for races.
@@ -28,30 +29,33 @@ enum Step {
 }
 
 fn next_step(record: &Record, mapping: &Mapping, present: &Present, now: Timestamp, notes: &mut Vec<String>) -> Step {
-    let (Present { serving, exclusions, last, open, .. }, schema) = (present, present.model.schema());
-    let covers = |name: &str| covered_by(name, schema, serving);
-    let (allergies, mut all) = (record.allergies(mapping), exclusions.clone());
+    let Present { served, exclusions, last, open, .. } = present;
+    let schema = served.model.schema();
+    let formulary = served.formulary();
+    let mut allergies = record.allergies(mapping);
+    allergies.iter_mut().for_each(|allergy| allergy.rules_out.retain(|name| formulary.knows(name)));
     let unknown: Vec<_> =
         allergies.iter().filter(|allergy| allergy.rules_out.is_empty()).map(|allergy| allergy.name).collect();
     notes.extend(
         (!unknown.is_empty())
             .then(|| format!("Check by hand these allergies, which the mapping does not know: {}.", listed(unknown))),
     );
+    let mut all = exclusions.clone();
     let ruled_out = allergies.iter().flat_map(|allergy| &allergy.rules_out).map(|&name| name.to_owned());
-    all.extend(ruled_out.filter(|name| !exclusions.contains(name) && covers(name).contains(&true)));
+    all.extend(ruled_out.filter(|name| !exclusions.contains(name)));
     if all.len() > exclusions.len() {
         return Step::Exclude(all);
     }
 
     let outcome_after = |since| record.outcome(mapping.outcome.as_ref()?, schema, since, now);
     let opened = open.as_ref().map_or(now, |open| open.at);
-    match record.ordered(mapping, schema, opened, now) {
+    match record.ordered(mapping, &formulary, opened, now) {
         Ordered::Nothing => {}
         Ordered::Unclear => {
             notes.push("The orders do not tell which treatment is being given; record it in the console.".to_owned())
         }
         Ordered::Treatment { index, name, began } => {
-            if exclusions.iter().any(|exclusion| covers(exclusion)[index]) {
+            if exclusions.iter().any(|exclusion| formulary.covered_by(Exclusion::Standing(exclusion))[index]) {
                 notes.push(format!("{} is on order, and is ruled out for this patient.", quoted(name)));
             }
             // A result that the visit before still waits for is that visit's.
@@ -127,7 +131,7 @@ fn question(
 impl Cds {
     /// `base_url` is where browsers reach this server.
     pub async fn view(&self, actor: Actor, program: &str, hook: &Hook, base_url: &str) -> Result<Cards> {
-        let mapping = self.mapping(program).await?;
+        let mapping = self.stored_mapping(program).await?;
         require!(hook.hook == HOOK, "invalid_field", "hook is {}, and this service answers {HOOK}", quoted(&hook.hook));
         let request = Request { actor, key: PatientKey::new(program, &hook.context.patient_id)?, if_match: None };
         let (prefetched, mut notes) = (hook.prefetched(&mapping)?, Vec::new());
@@ -137,7 +141,7 @@ impl Cds {
         }
         let allergies: Vec<&str> = record.allergies(&mapping).iter().map(|allergy| allergy.name).collect();
         for _ in 0..MOST_STEPS {
-            let (present, mut notes) = (self.care.present(&request).await?, notes.clone());
+            let (present, mut notes) = (self.patients.present(&request).await?, notes.clone());
             let step = next_step(&record, &mapping, &present, now(), &mut notes);
             let writer = Writer {
                 present: &present,
@@ -162,19 +166,19 @@ impl Cds {
     /// Returns the cards, if this step was the last.
     async fn take(&self, step: Step, request: &Request, writer: Writer<'_>) -> Result<Option<Cards>> {
         let asked = match step {
-            Step::Exclude(all) => return self.care.set_exclusions(request, &all.into()).await.map(|_| None),
-            Step::Patch(visit, patch) => return self.care.patch_visit(request, visit, &patch).await.map(|_| None),
+            Step::Exclude(all) => return self.patients.set_exclusions(request, &all.into()).await.map(|_| None),
+            Step::Patch(visit, patch) => return self.patients.patch_visit(request, visit, &patch).await.map(|_| None),
             Step::Await(treatment) => {
-                return self.care.note_read(request).await.map(|()| Some(writer.awaiting(&treatment)));
+                return self.patients.note_read(request).await.map(|()| Some(writer.awaiting(&treatment)));
             }
-            Step::Ask(ask) => self.care.ask(request, &ask).await,
+            Step::Ask(ask) => self.patients.ask(request, &ask).await,
         };
         if asked.as_ref().is_err_and(|error| error.code == "nothing_allowed") {
             return Ok(Some(writer.nothing_allowed()));
         }
         let (Asked::New(answer) | Asked::Stored(answer)) = asked?.value;
         let answer: Answer = json::read(&answer)?;
-        self.care.store.add_card(&answer.id, &request.key, answer.visit).await?;
+        self.store.add_card(&answer.id, &request.key, answer.visit).await?;
         Ok(Some(writer.recommendation(&answer)))
     }
 }

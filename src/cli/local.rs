@@ -6,6 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use atomic_write_file::AtomicWriteFile;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::limits;
@@ -28,25 +29,41 @@ pub fn read_model(path: &Path) -> anyhow::Result<Model> {
     Model::load(&read_file(path, limits::CHECKPOINT_BYTES)?).with_context(|| format!("cannot open {}", path.display()))
 }
 
-/// A private file beside `path`, to be moved there once it is whole.
-pub fn draft_of(path: &Path) -> anyhow::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let draft = std::fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// A private file that gets its name when it is committed. On Linux it has none until then, so a kill leaves nothing.
+pub fn draft_of(path: &Path) -> anyhow::Result<AtomicWriteFile> {
+    let mut options = AtomicWriteFile::options();
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        atomic_write_file::unix::OpenOptionsExt::preserve_mode(&mut options, false);
+    }
+    let draft = std::fs::create_dir_all(folder_of(path)).and_then(|()| options.open(path));
     draft.with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Writes all of a file or none of it, for its owner alone to read.
 pub fn write_private_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
     let mut draft = draft_of(path)?;
-    draft.write_all(content.as_ref())?;
-    draft.persist(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+    draft
+        .write_all(content.as_ref())
+        .and_then(|()| draft.commit())
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// For files that hold no records. A container's user must be able to read them.
 pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    write_private_file(path, content)?;
+    write_private_file(path, content).and_then(|()| set_mode(path, 0o644))
+}
+
+/// Does nothing where files have no modes.
+pub fn set_mode(path: &Path, mode: u32) -> anyhow::Result<()> {
     #[cfg(unix)]
-    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+        .with_context(|| format!("cannot set who may read {}", path.display()))?;
     Ok(())
 }
 

@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use clap::builder::FalseyValueParser;
 use tokio::net::TcpSocket;
-use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
-use super::database::Database;
 use super::local::{read_file, read_text};
-use crate::care::Care;
-use crate::http::{self, Access, Role};
+use super::worker::{Worker, close, start_logging, stop_on_signal};
+use crate::auth::{Access, Role};
+use crate::cds::Cds;
 use crate::jobs::Jobs;
-use crate::limits;
+use crate::services::Services;
 use crate::store::Store;
+use crate::{http, limits};
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -21,8 +21,11 @@ pub struct Serve {
     #[arg(long, env = "REGIMEN_LISTEN", default_value = "127.0.0.1:8080")]
     listen: String,
     #[command(flatten)]
-    database: Database,
-    /// name:secret,name:secret. These may call everything but /admin.
+    process: Worker,
+    /// Whether to run jobs. With false they wait for a `regimen worker`.
+    #[arg(long, env = "REGIMEN_WORKER", default_value = "true", action = clap::ArgAction::Set, value_parser = FalseyValueParser::new())]
+    worker: bool,
+    /// name:secret,name:secret. These may call everything but /admin and erasure.
     #[arg(long, env = "REGIMEN_API_TOKENS", hide_env_values = true)]
     api_tokens: Option<String>,
     /// name:secret,name:secret. These may call everything.
@@ -40,24 +43,21 @@ pub struct Serve {
     /// Where browsers reach this server, for the links in CDS Hooks cards. Default: http:// and the request's Host.
     #[arg(long, env = "REGIMEN_PUBLIC_URL")]
     public_url: Option<String>,
-    /// Give an empty database the demonstration programs, even though tokens are set.
-    #[arg(long, env = "REGIMEN_DEMO", value_parser = clap::builder::FalseyValueParser::new())]
-    demo: bool,
-    /// Serve a checkpoint file as a program; may repeat.
+    /// Whether an empty database gets the demonstration programs. Default: only without tokens.
+    #[arg(long, env = "REGIMEN_DEMO", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = FalseyValueParser::new())]
+    demo: Option<bool>,
+    /// Serve without tokens, although the database has had them or their variables are set and empty.
+    #[arg(long)]
+    no_tokens: bool,
+    /// Serve a checkpoint file as a program, unless the last start was given the same file; may repeat.
     #[arg(long, value_name = "PROGRAM=PATH")]
     model: Vec<String>,
 }
 
 impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
-        let filter = EnvFilter::try_from_env("REGIMEN_LOG").unwrap_or_else(|_| EnvFilter::new("warn,regimen=info"));
-        tracing_subscriber::fmt()
-            .json()
-            .flatten_event(true)
-            .with_target(false)
-            .with_env_filter(filter)
-            .with_writer(std::io::stderr)
-            .init();
+        start_logging();
+        allow_more_open_files();
         let access = self.access()?;
         let address = tokio::net::lookup_host(&self.listen)
             .await
@@ -72,34 +72,45 @@ impl Serve {
         socket.set_reuseaddr(true)?;
         socket.bind(address).with_context(|| format!("cannot listen on {address}"))?;
 
-        let frugal = crate::memory::Frugal::begin();
-        let care = Care::new(Store::open(&self.database.location()?).await?);
-        if self.demo || !access.has_tokens() {
-            care.add_demonstrations().await?;
+        let store = Store::open(&self.process.database.location()?).await?;
+        self.check_protection(&store, &access).await?;
+        let memory = self.process.budget();
+        let services = Services::new(&store, &memory);
+        if self.demo.unwrap_or(!access.has_tokens()) {
+            services.programs.add_demonstrations().await?;
         }
         for pair in &self.model {
             let (program, path) = pair.split_once('=').context("--model takes PROGRAM=PATH")?;
-            let checkpoint = read_file(Path::new(path), limits::CHECKPOINT_BYTES)?;
-            care.serve_checkpoint(program, checkpoint)
-                .await
-                .with_context(|| format!("cannot serve {path} as {program}"))?;
+            let served =
+                services.programs.serve_checkpoint(program, read_file(Path::new(path), limits::CHECKPOINT_BYTES)?);
+            served.await.with_context(|| format!("cannot serve {path} as {program}"))?;
         }
 
-        // An erasure may have been cut short before its scrubbing.
-        care.store.scrub().await;
-        drop(frugal);
         let listener =
             socket.listen(limits::CONNECTIONS as u32).with_context(|| format!("cannot listen on {address}"))?;
-        let (stop, jobs) = (stop_on_signal()?, Jobs::new(care.clone()));
+        let stop = stop_on_signal()?;
+        let jobs = Jobs::new(&store, &services, self.worker.then_some(&memory));
+        let worker = self.worker.then(|| self.process.worker(jobs.clone(), memory)).transpose()?;
+        let working = worker.map(|worker| tokio::spawn(worker.work_until(stop.clone())));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(store.clone().keep_scrubbing()));
         tracing::info!(address = %listener.local_addr()?, tokens = access.has_tokens(), "listening; the console is at / and the API is described at /docs");
-        let (worker, router) =
-            (tokio::spawn(jobs.clone().work_until(stop.clone())), http::router(care.clone(), jobs, access));
-        tokio::spawn(http::serve(listener, router, stop)).await?;
-        // Past this time the database is away, and a job's lease will run out by itself.
-        let closed =
-            tokio::time::timeout(std::time::Duration::from_secs(1), async { (worker.await, care.store.close().await) })
-                .await;
-        tracing::info!(cleanly = closed.is_ok(), "stopped");
+        let cds = Cds::new(&store, &services);
+        tokio::spawn(http::serve(listener, http::router(http::Shared::new(services, cds, jobs, access)), stop)).await?;
+        close(&store, futures_util::future::OptionFuture::from(working)).await;
+        Ok(())
+    }
+
+    /// Tokens that go missing must not open a database that they protected.
+    async fn check_protection(&self, store: &Store, access: &Access) -> anyhow::Result<()> {
+        let was_protected = store.is_protected().await?;
+        ensure!(
+            access.has_tokens() || !was_protected || self.no_tokens,
+            "this database was last served with tokens, and none is set; \
+             set them, or start once with --no-tokens to open it to everyone on this machine"
+        );
+        if was_protected != access.has_tokens() {
+            store.set_protected(access.has_tokens()).await?;
+        }
         Ok(())
     }
 
@@ -119,6 +130,10 @@ impl Serve {
                 ensure!(count > 0, "{} holds no token", file.display());
             }
         }
+        ensure!(
+            access.has_tokens() || self.no_tokens || (self.api_tokens.is_none() && self.admin_tokens.is_none()),
+            "REGIMEN_API_TOKENS or REGIMEN_ADMIN_TOKENS is set and holds no token; fill it in, or unset it"
+        );
         self.cors_origins
             .iter()
             .map(|origin| origin.trim())
@@ -129,16 +144,13 @@ impl Serve {
     }
 }
 
-fn stop_on_signal() -> anyhow::Result<CancellationToken> {
+/// Containers and shells often start with 1,024, far below what is allowed. The server copes where this fails.
+fn allow_more_open_files() {
     #[cfg(unix)]
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut terminate = tokio::signal::windows::ctrl_close()?;
-    let stop = CancellationToken::new();
-    let stop_on_drop = stop.clone().drop_guard();
-    tokio::spawn(async move {
-        tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} }
-        drop(stop_on_drop);
-    });
-    Ok(stop)
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        let wanted = (2 * limits::CONNECTIONS as u64).min(maximum.unwrap_or(u64::MAX));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|current| current.max(wanted)), maximum });
+    }
 }

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use super::local::{draft_of, print, read_file, read_model, with_bar, write_file, write_private_file};
-use crate::care::Dataset;
 use crate::evaluation::report;
 use crate::jobs::train::{self, Simulated};
 use crate::policies::Training;
 use crate::records::Cohort;
-use crate::records::table::{self, Format, Meaning};
+use crate::records::table::{self, Format, Meaning, Room};
+use crate::services::Dataset;
 use crate::{json, limits};
 
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ pub struct Table {
 impl Table {
     /// Says on standard error how the table was read.
     pub fn read(&self, file: &Path) -> anyhow::Result<Cohort> {
-        let reading = table::read(read_file(file, limits::TABLE_BYTES)?, &self.meaning, &self.format)?;
+        let reading = table::read(read_file(file, limits::TABLE_BYTES)?, &self.meaning, &self.format, Room::ANY)?;
         let Dataset { patients, visits, treatments, warnings, .. } = Dataset::of(String::new(), &reading);
         eprintln!("read {patients} patients, {visits} visits and {} treatments", treatments.len());
         warnings.into_iter().filter_map(|warning| warning.detail).for_each(|detail| eprintln!("warning: {detail}"));

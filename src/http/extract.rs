@@ -1,31 +1,36 @@
 //! Reading requests, within the limits, with errors that name the field at fault.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, header};
+use axum::http::{HeaderName, HeaderValue, header};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout_at};
 use utoipa::IntoParams;
 
-use super::App;
+use super::app::App;
+use super::seats::Occupant;
 use crate::error::{Error, Kind, Result, listed, quoted, require};
 use crate::records::check_name;
 use crate::store::{Actor, PatientKey};
-use crate::{care, limits};
+use crate::{limits, services};
+
+pub const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 
 /// Parsed JSON takes about this many times the room of its text.
 const JSON_GROWTH: usize = 16;
-/// The limit on requests in flight is enough for bodies of this size, so large ones cannot crowd them out.
+/// The limit on connections is enough for bodies of this size, so large ones cannot crowd them out.
 const SMALL_BODY: usize = 16 << 10;
 
-/// A request's body, and its share of the memory for bodies, which it holds until the handler returns.
+/// A request's body, with its share of the memory for bodies and its place among the requests under way.
 pub struct Body<T> {
     pub value: T,
     _room: OwnedSemaphorePermit,
+    _place: OwnedSemaphorePermit,
 }
 
 pub async fn read_bytes(app: &App, request: Request, most: usize) -> Result<Body<Vec<u8>>> {
@@ -52,14 +57,19 @@ async fn read(app: &App, request: Request, most: usize, growth: usize) -> Result
         app.body_room.clone().try_acquire_many_owned((bytes * growth) as u32).map_err(busy)
     };
     let (mut bytes, mut room, started) = (Vec::new(), room_for(0)?, Instant::now());
+    let occupant: Arc<Occupant> =
+        request.extensions().get().cloned().ok_or_else(|| Error::internal("a request has no connection"))?;
+    let too_slow = || Error::new(Kind::TooSlow, "too_slow", "the body arrived too slowly");
     let mut chunks = request.into_body().into_data_stream();
     loop {
         let earned = started + Duration::from_secs((bytes.len() / limits::BODY_BYTES_A_SECOND) as u64);
-        let next = timeout_at(earned.min(Instant::now()) + limits::BODY_TIME, chunks.next()).await;
-        let Some(chunk) = next.map_err(|_| Error::new(Kind::TooSlow, "too_slow", "the body arrived too slowly"))?
-        else {
-            break;
+        let next = tokio::select! {
+            biased;
+            next = timeout_at(earned.min(Instant::now()) + limits::BODY_TIME, chunks.next()) => next.ok(),
+            () = occupant.evicted.cancelled() => None,
         };
+        let Some(chunk) = next.ok_or_else(too_slow)? else { break };
+        occupant.hear();
         let chunk = chunk.map_err(|_| Error::new(Kind::Malformed, "broken_body", "the body broke off"))?;
         if bytes.len() + chunk.len() > most {
             return Err(too_large());
@@ -73,7 +83,7 @@ async fn read(app: &App, request: Request, most: usize, growth: usize) -> Result
         }
         bytes.extend_from_slice(&chunk);
     }
-    Ok(Body { value: bytes, _room: room })
+    Ok(Body { value: bytes, _room: room, _place: app.admit()? })
 }
 
 /// A JSON body that is not parsed yet. It may be labelled with any media type, as `curl -d` labels it a form.
@@ -196,7 +206,7 @@ impl<S: Sync> FromRequestParts<S> for Actor {
     }
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for care::Request {
+impl<S: Send + Sync> FromRequestParts<S> for services::Request {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {

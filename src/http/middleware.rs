@@ -7,22 +7,25 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use tracing::Instrument;
 
-use super::App;
-use super::access::{bearer, is_under};
+use super::app::App;
+use crate::auth::{Grant, bearer};
 use crate::error::{Error, Kind, Result};
 use crate::ids::new_id;
-use crate::limits;
 use crate::store::Actor;
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
-pub async fn around_every_request(State(app): State<App>, request: Request, next: Next) -> Response {
+pub async fn around_every_request(State(app): State<App>, mut request: Request, next: Next) -> Response {
     let (started, id) = (Instant::now(), request_id(request.headers()));
     // The path holds a patient's id, so only the route's pattern is ever logged or counted.
     let (route, method) = (request.extensions().get::<MatchedPath>().cloned(), method_name(request.method()));
     let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
-    let mut response = admit(&app, request, next, &id).await.unwrap_or_else(IntoResponse::into_response);
+    request.extensions_mut().insert(RequestId(id.clone()));
+    let span = tracing::info_span!("request", request = &*id);
+    let mut response =
+        admit(&app, route, request, next).instrument(span).await.unwrap_or_else(IntoResponse::into_response);
 
     let (status, elapsed, error) =
         (response.status().as_u16(), started.elapsed(), response.extensions_mut().remove::<Error>());
@@ -40,29 +43,29 @@ pub async fn around_every_request(State(app): State<App>, request: Request, next
     response
 }
 
-async fn admit(app: &App, mut request: Request, next: Next, id: &Arc<str>) -> Result<Response> {
-    let full = |_| {
-        Error::new(
-            Kind::Busy,
-            "overloaded",
-            format!("{} requests are under way, the limit", limits::REQUESTS_IN_FLIGHT),
-        )
-    };
-    let is_watching = matches!(request.uri().path(), "/healthz" | "/metrics");
-    let _place = if is_watching { None } else { Some(app.requests.try_acquire().map_err(full)?) };
-    let name = caller(app, request.uri().path(), request.headers()).await?;
-    request.extensions_mut().insert(Actor { name, request: Some(id.clone()) });
+#[derive(Clone)]
+struct RequestId(Arc<str>);
+
+async fn admit(app: &App, route: &str, request: Request, next: Next) -> Result<Response> {
+    app.access.check_reachable(request.headers())?;
+    let is_watching = matches!(route, "/healthz" | "/readyz" | "/metrics");
+    // One with a body takes its place once that has arrived, so that stalled ones crowd out nobody.
+    let has_body = [Method::POST, Method::PUT, Method::PATCH].contains(request.method());
+    let _place = (!is_watching && !has_body).then(|| app.admit()).transpose()?;
     Ok(next.run(request).await)
 }
 
-/// On the CDS Hooks routes a JWT stands in for a token. It never opens a server without tokens to other machines.
-async fn caller(app: &App, path: &str, headers: &HeaderMap) -> Result<Arc<str>> {
-    let admitted = app.access.admit(path, headers);
-    let may_sign_in = is_under("/cds-services", path) && (app.access.has_tokens() || admitted.is_ok());
-    match bearer(headers).filter(|_| may_sign_in) {
-        Some(token) => app.cds.sign_in(token, path).await?.map_or(admitted, Ok),
-        None => admitted,
-    }
+/// Lets a request through to routes that need this grant.
+pub async fn require(State((app, grant)): State<(App, Grant)>, mut request: Request, next: Next) -> Result<Response> {
+    let health_record = match bearer(request.headers()).filter(|_| grant == Grant::Hooks) {
+        Some(jwt) => app.cds.sign_in(jwt, request.uri().path()).await?,
+        None => None,
+    };
+    let principal = health_record.map_or_else(|| app.access.principal(request.headers()), Ok)?;
+    principal.require(grant)?;
+    let id = request.extensions_mut().remove().map(|RequestId(id)| id);
+    request.extensions_mut().insert(Actor { name: principal.name, request: id });
+    Ok(next.run(request).await)
 }
 
 /// The caller's own id, if it looks like one.

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Query, names_of};
 use crate::error::{Error, Result, require};
 use crate::limits;
-use crate::store::Page;
+use crate::store::{Page, Paged};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -50,8 +50,8 @@ pub struct Listing<T> {
     next: Option<String>,
 }
 
-pub fn listing<T>(items: Vec<T>, page: &Page, key: impl Fn(&T) -> String) -> Json<Listing<T>> {
-    let next = items.last().filter(|_| items.len() as i64 == page.limit).map(key);
+pub fn listing<T>(Paged { items, is_full }: Paged<T>, key: impl Fn(&T) -> String) -> Json<Listing<T>> {
+    let next = items.last().filter(|_| is_full).map(key);
     Json(Listing { items, next })
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::care::Serving;
+use crate::decision::Serving;
 use crate::error::Result;
 use crate::policies::{DEFAULT_MIN_SUPPORT, Model, Selection};
 

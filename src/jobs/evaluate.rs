@@ -5,15 +5,19 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Choosing;
+use super::choosing::Choosing;
 use super::simulate::REPORT_FILE;
-use crate::care::{Care, Serving};
+use crate::decision::Serving;
 use crate::error::{Error, Result, require};
 use crate::evaluation::off_policy::{Evaluation, FixedPolicy, Settings, Target, evaluate};
 use crate::evaluation::report;
 use crate::policies::Model;
 use crate::progress::Progress;
-use crate::records::{Cohort, Schema};
+use crate::records::{Cohort, CohortSize, Schema};
+use crate::services::Services;
+
+/// Up to this size, the server reads a cohort to check the settings against it. A larger one is left to the job.
+const CHECKED_BYTES: usize = 16 << 20;
 
 /// Names one of `dataset` and `program`, and one of `model` and `policy`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -39,20 +43,36 @@ pub struct EvaluateResult {
 }
 
 impl EvaluateRequest {
-    /// Refuses at once what would only fail later.
-    pub(super) async fn check(&self, care: &Care) -> Result<()> {
-        let (cohort, model) = self.fetch(care).await?;
-        self.target(model.as_deref(), &cohort.schema)?;
-        self.settings.counted(&cohort).map(drop)
+    pub(super) async fn check(&self, services: &Services) -> Result<()> {
+        let size = self.size(services).await?;
+        self.target(services.models.named(self.model.as_deref()).await?.as_deref(), &size.schema)?;
+        if size.bytes() <= CHECKED_BYTES {
+            self.settings.counted(&self.fetch(services).await?.0)?;
+        }
+        Ok(())
     }
 
-    pub(super) async fn fetch(&self, care: &Care) -> Result<(Cohort, Option<Arc<Model>>)> {
-        let cohort = match (&self.dataset, &self.program) {
-            (Some(dataset), None) => care.dataset_cohort(dataset).await?,
-            (None, Some(program)) => care.program_cohort(program).await?,
-            _ => return Err(Error::invalid("invalid_setting", "name exactly one of `dataset` and `program`")),
+    async fn size(&self, services: &Services) -> Result<CohortSize> {
+        match (&self.dataset, &self.program) {
+            (Some(dataset), None) => services.datasets.cohort_size(dataset).await,
+            (None, Some(program)) => services.patients.cohort_size(program).await,
+            _ => Err(Error::invalid("invalid_setting", "name exactly one of `dataset` and `program`")),
+        }
+    }
+
+    /// The cohort, each visit's inputs in two precisions, and its probabilities, weights and fitted values.
+    pub(super) async fn memory(&self, services: &Services) -> Result<usize> {
+        let size = self.size(services).await?;
+        let inputs: usize = size.schema.features.iter().map(|feature| feature.width()).sum();
+        Ok(size.bytes() + size.visits * (12 * inputs + 450))
+    }
+
+    pub(super) async fn fetch(&self, services: &Services) -> Result<(Cohort, Option<Arc<Model>>)> {
+        let cohort = match &self.dataset {
+            Some(dataset) => services.datasets.cohort(dataset).await?,
+            None => services.patients.cohort(self.program.as_deref().unwrap_or_default()).await?,
         };
-        Ok((cohort, care.models.named(self.model.as_deref()).await?))
+        Ok((cohort, services.models.named(self.model.as_deref()).await?))
     }
 
     fn target(&self, model: Option<&Model>, schema: &Schema) -> Result<Target> {
@@ -75,7 +95,7 @@ impl EvaluateRequest {
         model: Option<&Model>,
         folder: &str,
         progress: &Progress,
-    ) -> Result<(EvaluateResult, Vec<(&'static str, String)>)> {
+    ) -> Result<(EvaluateResult, Vec<(String, String)>)> {
         let evaluation = evaluate(cohort, &self.target(model, &cohort.schema)?, self.settings, progress)?;
         let name = match (model, &self.policy) {
             (Some(model), _) => format!("model {}", model.id),
@@ -83,6 +103,9 @@ impl EvaluateRequest {
             _ => "a fixed policy".to_owned(),
         };
         let page = report::evaluation(&name, cohort, &evaluation)?;
-        Ok((EvaluateResult { evaluation, report: format!("{folder}/{REPORT_FILE}") }, vec![(REPORT_FILE, page)]))
+        Ok((
+            EvaluateResult { evaluation, report: format!("{folder}/{REPORT_FILE}") },
+            vec![(REPORT_FILE.to_owned(), page)],
+        ))
     }
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Choosing;
-use crate::care::Serving;
+use super::choosing::Choosing;
+use crate::decision::Serving;
 use crate::error::{Result, require};
 use crate::evaluation::{Baseline, Contender, PolicyResult, Simulation, report};
 use crate::limits;
@@ -112,7 +112,7 @@ impl SimulateRequest {
         checkpoint: Option<&[u8]>,
         folder: &str,
         progress: &Progress,
-    ) -> Result<(SimulateResult, Vec<(&'static str, String)>)> {
+    ) -> Result<(SimulateResult, Vec<(String, String)>)> {
         let simulator = simulators::by_name(&self.simulator)?;
         let model = checkpoint.map(Model::load).transpose()?;
         let (simulation, contender, baselines) = self.plan(&*simulator, model.as_ref())?;
@@ -131,8 +131,8 @@ impl SimulateRequest {
             });
         }
         let files = vec![
-            (REPORT_FILE, report::simulation(&self.simulator, &simulation, &policies)?),
-            (CSV_FILE, report::rounds_csv(&policies)),
+            (REPORT_FILE.to_owned(), report::simulation(&self.simulator, &simulation, &policies)?),
+            (CSV_FILE.to_owned(), report::rounds_csv(&policies)),
         ];
         let Simulation { patients, rounds, seed, .. } = simulation;
         let (simulator, model) = (self.simulator.clone(), model.map(|model| model.id.clone()));

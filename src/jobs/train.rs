@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::care::{Care, new_model};
 use crate::error::{Result, require};
 use crate::limits;
 use crate::policies::{Card, Model, Training};
 use crate::progress::Progress;
-use crate::records::Cohort;
+use crate::records::{Cohort, CohortSize};
+use crate::services::{Services, new_model};
 use crate::simulators::{self, Flaws, Simulator, logged_cohort};
 use crate::store::NewModel;
 
@@ -61,6 +61,10 @@ pub struct TrainResult {
 }
 
 impl Simulated {
+    fn simulator(&self) -> Result<Box<dyn Simulator>> {
+        simulators::by_name(self.simulator.as_deref().unwrap_or_default())
+    }
+
     fn size(&self, simulator: &dyn Simulator) -> (usize, usize) {
         let usual = simulator.usual_size();
         (self.patients.unwrap_or(usual.logged_patients), self.visits.unwrap_or(usual.visits))
@@ -89,7 +93,7 @@ impl Simulated {
 
     pub fn cohort(&self, seed: u64) -> Result<Cohort> {
         self.check()?;
-        let simulator = simulators::by_name(self.simulator.as_deref().unwrap_or_default())?;
+        let simulator = self.simulator()?;
         let (patients, visits) = self.size(&*simulator);
         let mut cohort = logged_cohort(&*simulator, self.flaws, patients, visits, seed)?;
         cohort.simulator.clone_from(&self.simulator);
@@ -98,33 +102,45 @@ impl Simulated {
 }
 
 impl TrainRequest {
-    /// Refuses at once what would only fail later.
-    pub(super) async fn check(&self, care: &Care) -> Result<()> {
+    pub(super) async fn check(&self, services: &Services) -> Result<()> {
         let sources = [&self.dataset, &self.program, &self.simulated.simulator].into_iter().flatten().count();
         require!(sources == 1, "invalid_setting", "name exactly one of `dataset`, `simulator` and `program`");
         self.training.check()?;
         self.training.check_teacher(self.teacher.is_some())?;
         self.simulated.check()?;
         if let Some(dataset) = &self.dataset {
-            care.dataset(dataset).await?;
+            services.datasets.get(dataset).await?;
         }
         if let Some(program) = &self.program {
-            care.program_row(program).await?;
+            services.programs.check_exists(program).await?;
         }
-        care.models.named(self.teacher.as_deref()).await.map(drop)
+        services.models.named(self.teacher.as_deref()).await.map(drop)
+    }
+
+    pub(super) async fn memory(&self, services: &Services) -> Result<usize> {
+        let size = match (&self.dataset, &self.program) {
+            (Some(dataset), _) => services.datasets.cohort_size(dataset).await?,
+            (_, Some(program)) => services.patients.cohort_size(program).await?,
+            _ => {
+                let simulator = self.simulated.simulator()?;
+                let (patients, visits) = self.simulated.size(&*simulator);
+                CohortSize { schema: simulator.schema(), visits: patients * visits }
+            }
+        };
+        Ok(Model::memory_to_train(&size, &self.training))
     }
 
     /// Fetches what the job needs, and returns the rest of its work.
     pub(super) async fn prepare(
         self,
-        care: &Care,
+        services: &Services,
     ) -> Result<impl FnOnce(&Progress) -> Result<(NewModel, TrainResult)> + use<>> {
         let stored = match (&self.dataset, &self.program) {
-            (Some(dataset), _) => Some(care.dataset_cohort(dataset).await?),
-            (_, Some(program)) => Some(care.program_cohort(program).await?),
+            (Some(dataset), _) => Some(services.datasets.cohort(dataset).await?),
+            (_, Some(program)) => Some(services.patients.cohort(program).await?),
             _ => None,
         };
-        let teacher = care.models.named(self.teacher.as_deref()).await?;
+        let teacher = services.models.named(self.teacher.as_deref()).await?;
         Ok(move |progress: &Progress| {
             let cohort = stored.map_or_else(|| self.simulated.cohort(self.training.seed), Ok)?;
             run(&cohort, &self.training, teacher.as_deref(), progress)

@@ -1,18 +1,21 @@
-//! The worker: it claims one job at a time, keeps its lease alive, and hands it back when the server stops.
+//! The worker: it claims one job at a time, keeps its lease alive, and hands it back when it is told to stop.
 
-use std::panic::AssertUnwindSafe;
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
-use tokio::time::sleep;
+use tokio::process::Command;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
-use super::{JobError, Jobs, Work};
-use crate::error::{Error, Kind, Result};
+use super::process::{Ending, Order, Status, supervise};
+use super::queue::Jobs;
+use super::work::Work;
+use crate::error::{Error, Result};
 use crate::json;
+use crate::memory::Budget;
 use crate::progress::Progress;
-use crate::store::{JobOutput, Lease};
+use crate::store::Lease;
 
 const LEASE_TERM: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_millis(250);
@@ -20,83 +23,77 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// A job that has outlived this many workers may be what kills them.
 const MOST_LOST_LEASES: i64 = 3;
 
-/// Jobs use every core, and yield to requests.
-static CORES: LazyLock<ThreadPool> = LazyLock::new(|| {
-    let be_nice = |_| {
-        // On Linux this applies to the calling thread alone. If it is refused, jobs merely compete as equals.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(10);
-    };
-    ThreadPoolBuilder::new()
-        .thread_name(|index| format!("job-{index}"))
-        .start_handler(be_nice)
-        .build()
-        .expect("threads can be started")
-});
+pub struct Worker {
+    pub jobs: Jobs,
+    pub memory: Budget,
+    /// Makes the command that calls [`super::run_order`].
+    pub command: Box<dyn Fn() -> Command + Send + Sync>,
+}
 
-impl Jobs {
+impl Worker {
     pub async fn work_until(self, stop: CancellationToken) {
         while !stop.is_cancelled() {
-            let worked = match self.care.store.claim_job(LEASE_TERM).await {
-                Ok(Some(lease)) => self.hold(&lease, &stop).await.map(|()| true),
+            let worked = match self.jobs.store.claim_job(LEASE_TERM).await {
+                Ok(Some(lease)) => {
+                    let span = tracing::info_span!("job", job = lease.id, attempt = lease.attempt);
+                    self.hold(&lease, &stop).instrument(span).await.map(|()| true)
+                }
                 other => other.map(|_| false),
             };
-            if !worked
-                .inspect_err(|error| tracing::warn!(code = error.code, "the job queue is out of reach"))
-                .unwrap_or(false)
-            {
-                stop.run_until_cancelled(tokio::time::timeout(LOOK_EVERY, self.submitted.notified())).await;
+            let worked = worked.inspect_err(|error| tracing::warn!(code = error.code, "the job queue is out of reach"));
+            if !worked.unwrap_or(false) {
+                stop.run_until_cancelled(timeout(LOOK_EVERY, self.jobs.submitted.notified())).await;
             }
         }
     }
 
     async fn hold(&self, lease: &Lease, stop: &CancellationToken) -> Result<()> {
         tracing::info!(job = lease.id, attempt = lease.attempt, "job started");
-        let progress = Progress::default();
-        let output = tokio::select! {
-            output = self.run(lease, &progress) => Some(output),
-            () = self.renew_while_held(lease, &progress) => None,
-            () = stop.cancelled() => None,
+        let status = watch::Sender::new(Status::of(&Progress::default()));
+        let ending = tokio::select! {
+            ending = self.run(lease, &status) => ending.unwrap_or_else(Ending::from),
+            () = self.renew_while_held(lease, &status) => Ending::Interrupted,
+            () = stop.cancelled() => Ending::Interrupted,
         };
-        progress.cancel();
-        let Some(output) = output.filter(|output| !output.as_ref().is_err_and(|error| error.kind == Kind::Unavailable))
-        else {
-            tracing::info!(job = lease.id, "job let go");
-            // This does nothing to a job that was cancelled or has another owner.
-            return self.care.store.hand_back_job(lease).await;
+        let output = match ending {
+            Ending::Succeeded(output) => Ok(output),
+            Ending::Failed(error) => Err(error),
+            Ending::Interrupted | Ending::Died => {
+                let died = matches!(ending, Ending::Died);
+                tracing::info!(job = lease.id, died, "job let go");
+                // This does nothing to a job that was cancelled or has another owner.
+                return self.jobs.store.hand_back_job(lease, died).await;
+            }
         };
-        tracing::info!(job = lease.id, error = output.as_ref().err().map(|error| error.code), "job finished");
-        if !progress.losses().is_empty() {
-            // The end of the curve.
-            self.renew(lease, &progress).await?;
-        }
-        let stored = |error: Error| json::write(&JobError { code: error.code.to_owned(), detail: error.detail });
-        self.care.store.finish_job(lease, output.map_err(stored)).await
+        tracing::info!(job = lease.id, error = output.as_ref().err().map(|error| &error.code), "job finished");
+        // The end of the loss curve.
+        self.renew(lease, &status).await?;
+        self.jobs.store.finish_job(lease, output.map_err(|error| json::write(&error))).await
     }
 
-    async fn renew(&self, lease: &Lease, progress: &Progress) -> Result<bool> {
-        self.care.store.renew_lease(lease, progress.done(), json::write(&progress.losses()), LEASE_TERM).await
+    async fn renew(&self, lease: &Lease, status: &watch::Sender<Status>) -> Result<bool> {
+        let Status { done, losses } = status.borrow().clone();
+        self.jobs.store.renew_lease(lease, done, losses, LEASE_TERM).await
     }
 
-    async fn renew_while_held(&self, lease: &Lease, progress: &Progress) {
+    async fn renew_while_held(&self, lease: &Lease, status: &watch::Sender<Status>) {
         // While the database is away the work goes on. If another replica takes over meanwhile, the next renewal tells.
-        while !matches!(self.renew(lease, progress).await, Ok(false)) {
+        loop {
             sleep(RENEW_EVERY).await;
+            if matches!(self.renew(lease, status).await, Ok(false)) {
+                return;
+            }
         }
     }
 
-    async fn run(&self, lease: &Lease, progress: &Progress) -> Result<JobOutput> {
+    async fn run(&self, lease: &Lease, status: &watch::Sender<Status>) -> Result<Ending> {
         if lease.lost_leases >= MOST_LOST_LEASES {
-            return Err(Error::conflict(
-                "workers_died",
-                format!("{MOST_LOST_LEASES} workers died while they ran this job"),
-            ));
+            let detail = format!("{MOST_LOST_LEASES} workers died while they ran this job, perhaps for lack of memory");
+            return Err(Error::conflict("workers_died", detail));
         }
-        // A task of its own, so that unpacking a large dataset does not delay the lease's renewal.
-        let (work, care, id): (Work, _, _) = (json::read(&lease.request)?, self.care.clone(), lease.id.clone());
-        let compute = tokio::spawn(async move { work.prepare(&care, &id).await }).await.map_err(Error::internal)??;
-        let ((reply, output), progress) = (tokio::sync::oneshot::channel(), progress.clone());
-        CORES.spawn(move || drop(reply.send(std::panic::catch_unwind(AssertUnwindSafe(|| compute(&progress))))));
-        output.await.ok().and_then(Result::ok).unwrap_or_else(|| Err(Error::internal("the job crashed")))
+        let needed = json::read::<Work>(&lease.request)?.memory(&self.jobs.services).await?;
+        let _reserved = self.memory.reserve(needed).await?;
+        let order = Order { id: lease.id.clone(), work: lease.request.clone(), most_bytes: self.memory.total() };
+        supervise((self.command)(), &order, status).await
     }
 }

@@ -11,7 +11,7 @@ use super::guarded::{Guarded, Switches};
 use super::{AnyPolicy, Arrays, Findings, Policy, Training};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
-use crate::records::{Cohort, Schema};
+use crate::records::{Cohort, CohortSize, Schema};
 
 pub struct Task<'a> {
     pub cohort: &'a Cohort,
@@ -34,6 +34,9 @@ pub trait Family: Policy + Sized + 'static {
 
     fn is_meant_by(training: &Training) -> bool;
 
+    /// Roughly the bytes that training takes at its peak, beside the cohort.
+    fn memory(size: &CohortSize, training: &Training) -> usize;
+
     fn train(task: &Task) -> Result<Trained<Self::Structure>>;
 
     /// The checkpoint may come from anywhere.
@@ -44,6 +47,7 @@ pub trait Family: Policy + Sized + 'static {
 pub struct AnyFamily {
     pub name: &'static str,
     pub is_meant_by: fn(&Training) -> bool,
+    pub memory: fn(&CohortSize, &Training) -> usize,
     pub train: fn(&Task) -> Result<Trained<Box<RawValue>>>,
     pub load: Load,
 }
@@ -55,6 +59,7 @@ impl AnyFamily {
         Self {
             name: F::NAME,
             is_meant_by: F::is_meant_by,
+            memory: F::memory,
             train: |task| {
                 let (structure, arrays, findings) = F::train(task)?;
                 Ok((to_raw_value(&structure).map_err(Error::internal)?, arrays, findings))

@@ -16,9 +16,13 @@ use super::seq_gsm::thesis::Thesis;
 use super::{AnyPolicy, Card, Decoding, Question, Selection, Training};
 use crate::error::{Error, Result, require};
 use crate::progress::Progress;
-use crate::records::{Cohort, Schema, Visit};
+use crate::records::{Cohort, CohortSize, Schema, Visit};
 
 const FAMILIES: &[AnyFamily] = &[AnyFamily::of::<Mixture>(), AnyFamily::of::<Thesis>(), AnyFamily::of::<Kds>()];
+
+fn family_for(training: &Training) -> &'static AnyFamily {
+    FAMILIES.iter().find(|family| (family.is_meant_by)(training)).expect("each method has a family")
+}
 
 pub const DEFAULT_MIN_SUPPORT: usize = 20;
 
@@ -67,7 +71,7 @@ impl Model {
         cohort.schema.check()?;
         training.check_teacher(teacher.is_some())?;
         super::leaks::check(cohort, &training.confirmed)?;
-        let family = FAMILIES.iter().find(|family| (family.is_meant_by)(training)).expect("each method has a family");
+        let family = family_for(training);
         let taught = teacher.map(|teacher| (teacher.schema(), &*teacher.policy));
         let (structure, arrays, findings) = (family.train)(&Task { cohort, training, teacher: taught, progress })?;
         let structure = [(family.name.to_owned(), structure)].into();
@@ -81,6 +85,11 @@ impl Model {
         };
         progress.reach(1.0)?;
         checkpoint::write(&Header { description, switches: Switches::made_in(cohort), structure }, &arrays)
+    }
+
+    /// Roughly the bytes that training takes at its peak. A stored cohort is held twice while it is unpacked.
+    pub fn memory_to_train(size: &CohortSize, training: &Training) -> usize {
+        size.bytes() + size.bytes().max((family_for(training).memory)(size, training))
     }
 
     /// Opens a checkpoint, which may come from anywhere.

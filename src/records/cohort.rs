@@ -7,10 +7,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{FeatureKind, OutcomeKind, Schema, Summary};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::maths::{Moments, normalise};
 
 const PART_BYTES: usize = 512 << 10;
+/// An end of a range stands as it is where this many patients share it.
+const CROWD: usize = 5;
 
 /// One step of a history, in a schema's terms.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -37,7 +39,21 @@ pub struct Cohort {
     columns: Columns,
 }
 
-/// Missing numbers are NaN. This is also the stored form, so a change needs a migration.
+/// What is known of a cohort before it is read.
+#[derive(Debug, Clone)]
+pub struct CohortSize {
+    pub schema: Schema,
+    pub visits: usize,
+}
+
+impl CohortSize {
+    /// The memory that the cohort takes.
+    pub fn bytes(&self) -> usize {
+        self.visits * (8 * self.schema.features.len() + 32)
+    }
+}
+
+/// Missing numbers are NaN. This is also the stored form, so a change raises [`Cohort::FORMAT`].
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Columns {
     /// One past each patient's last row.
@@ -70,6 +86,9 @@ fn known(value: f64) -> Option<f64> {
 }
 
 impl Cohort {
+    /// Of the stored form.
+    pub const FORMAT: i64 = 1;
+
     pub fn new(schema: Schema, synthetic: bool) -> Self {
         Self { schema, synthetic, program: None, simulator: None, columns: Columns::default() }
     }
@@ -146,8 +165,14 @@ impl Cohort {
 
     /// Fills in the schema's ranges and shares from the visits.
     pub fn summarised(mut self) -> Self {
+        let longest = (0..self.patient_count()).map(|patient| self.rows(patient).len()).max().unwrap_or(0);
+        let is_made_up = self.synthetic && self.program.is_none();
+        let summary_of = |values: &[f64]| {
+            let summary = Summary::of(values.iter().copied());
+            if is_made_up { summary } else { summary.hiding_rare_ends(values, (CROWD - 1) * longest + 1) }
+        };
         let gaps: Vec<f64> = self.steps().filter_map(|(a, b)| Some((b.day? - a.day?).max(0.0).ln_1p())).collect();
-        self.schema.log_gap = Some(Summary::of(gaps.into_iter())).filter(|gaps| gaps.max - gaps.min > 0.2);
+        self.schema.log_gap = Some(summary_of(&gaps)).filter(|gaps| gaps.max - gaps.min > 0.2);
         let repeats = |feature: usize| {
             let pairs = self
                 .steps()
@@ -167,7 +192,7 @@ impl Cohort {
             feature.is_last_outcome = repeats[index];
             feature.missing = missing as f64 / columns.outcomes.len().max(1) as f64;
             match &mut feature.kind {
-                FeatureKind::Number(summary) => *summary = Summary::of(values.into_iter()),
+                FeatureKind::Number(summary) => *summary = summary_of(&values),
                 FeatureKind::Category { shares, .. } if missing < columns.outcomes.len() => {
                     shares.fill(0.0);
                     values.iter().for_each(|&value| shares[value as usize] += 1.0);
@@ -177,7 +202,7 @@ impl Cohort {
             }
         });
         if let OutcomeKind::Number(summary) = &mut self.schema.outcome.kind {
-            *summary = Summary::of(columns.outcomes.iter().copied());
+            *summary = summary_of(&columns.outcomes);
         }
         self
     }
@@ -188,13 +213,18 @@ impl Cohort {
         writer.expect("numbers always serialise").into_inner().expect("memory takes every part").0
     }
 
-    pub fn from_bytes(schema: Schema, bytes: &[u8]) -> Result<Self> {
+    pub fn from_bytes(schema: Schema, format: i64, bytes: Vec<u8>) -> Result<Self> {
+        require!(
+            format == Self::FORMAT,
+            "newer_dataset",
+            "the dataset has format {format}, so a newer release wrote it"
+        );
         Ok(Self {
             schema,
             synthetic: false,
             program: None,
             simulator: None,
-            columns: postcard::from_bytes(bytes).map_err(Error::internal)?,
+            columns: postcard::from_bytes(&bytes).map_err(Error::internal)?,
         })
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
 use super::table::fold;
@@ -43,8 +44,22 @@ pub fn check_name(what: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// An id without what a reader would overlook: letter case, spaces, invisible characters, and letters of one script that
+/// look like another's (Unicode's UTS 39). It is stored with each patient, so a change needs a migration.
+pub fn fold_id(id: &str) -> String {
+    let mut folded = String::new();
+    for letter in id.nfkc().flat_map(char::to_uppercase).filter(|letter| !letter.is_whitespace()) {
+        // UTS 39 also takes 1 for l and 0 for O, which tell apart many a hospital's ids.
+        match letter.is_ascii() {
+            true => folded.push(letter),
+            false => folded.extend(unicode_security::skeleton(letter.encode_utf8(&mut [0; 4]))),
+        }
+    }
+    folded.to_lowercase()
+}
+
 /// Finds a name as it is written or, failing that, whatever its letter case and spacing.
-pub(super) fn position<'a>(mut names: impl Iterator<Item = &'a String> + Clone, name: &str) -> Option<usize> {
+pub fn position<'a>(mut names: impl Iterator<Item = &'a String> + Clone, name: &str) -> Option<usize> {
     names.clone().position(|known| known == name).or_else(|| {
         let name = fold(name);
         names.position(|known| fold(known) == name)

@@ -10,7 +10,8 @@ use crate::maths::{Moments, quantile, random};
 /// Quantiles come from at most this many values.
 const RANKED: usize = 100_000;
 
-/// The range is rounded outwards and the median to three digits, so that none is one patient's own measurement.
+/// The range is rounded outwards and the median to three digits. An end that few patients reach is moved further out,
+/// so that it is not their own measurement.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Summary {
     pub min: f64,
@@ -49,6 +50,25 @@ impl Summary {
             median: round_within(span.min(median.abs()), median, f64::round),
             mean: moments.mean,
             sd: if moments.sd() > 1e-12 * moments.mean.abs().max(1e-18) { moments.sd() } else { 1.0 },
+        }
+    }
+
+    /// Moves each end that fewer than `crowd` of the values reach out to the next round number.
+    pub fn hiding_rare_ends(self, values: &[f64], crowd: usize) -> Self {
+        let span = self.max - self.min;
+        if span < 1e-30 {
+            return self;
+        }
+        let is_rare = |end: f64| values.iter().filter(|&&value| value == end).nth(crowd - 1).is_none();
+        // 1, 2 or 5 times a power of ten, and at most a tenth of the range.
+        let power = 10_f64.powf(span.log10().floor() - 1.0);
+        let step = [5.0, 2.0].into_iter().find(|digit| 10.0 * digit * power <= span).unwrap_or(1.0) * power;
+        let beyond = |end: f64| round_within(span, ((end / step + 1e-6).floor() + 1.0) * step, f64::round);
+        let floor = if self.min >= 0.0 { 0.0 } else { f64::MIN };
+        Self {
+            min: if is_rare(self.min) { (0.0 - beyond(-self.min)).max(floor) } else { self.min },
+            max: if is_rare(self.max) { beyond(self.max) } else { self.max },
+            ..self
         }
     }
 
@@ -104,6 +124,18 @@ mod tests {
         assert!(score.is_far(240.0) && !score.is_far(70.0));
         let lab = Summary::of((0..500).map(|_| (3.0 + normal(random)).exp()));
         assert!((0..2000).all(|_| !lab.is_far((3.0 + normal(random)).exp())));
+    }
+
+    #[test]
+    fn an_end_is_nobodys_own_value_unless_many_share_it() {
+        let ends = |values: Vec<f64>| {
+            let summary = Summary::of(values.iter().copied()).hiding_rare_ends(&values, 5);
+            [summary.min, summary.max]
+        };
+        assert_eq!(ends((43..=104).map(f64::from).collect()), [40.0, 105.0]);
+        assert_eq!(ends((40..=100).map(f64::from).collect()), [35.0, 105.0]);
+        assert_eq!(ends((0..50).map(|i| f64::from(i % 2)).collect()), [0.0, 1.0]);
+        assert_eq!(ends(vec![0.01, 0.3, 0.7]), [0.0, 0.75]);
     }
 
     #[test]

@@ -2,7 +2,8 @@ use serde_json::json;
 
 use crate::harness::*;
 
-const TOKENS: [&str; 5] = ["--demo", "--api-tokens", "ward:api-secret", "--admin-tokens", "analyst:admin-secret"];
+const TOKENS: [&str; 5] =
+    ["--demo", "--api-tokens", "ward:secret-of-the-ward", "--admin-tokens", "analyst:secret-of-the-analyst"];
 
 /// Every method and path of the served description, which is generated from the route table.
 fn routes(server: &Server) -> Vec<(String, String)> {
@@ -32,11 +33,12 @@ fn every_route_needs_its_role() {
                 )
                 .status
             };
-            let refusals = [None, Some("wrong"), Some("api-secret"), Some("admin-secret")]
+            let refusals = [None, Some("wrong"), Some("secret-of-the-ward"), Some("secret-of-the-analyst")]
                 .map(status)
                 .map(|status| if matches!(status, 401 | 403) { status } else { 0 });
             let expected = match path.as_str() {
                 "/healthz" | "/readyz" | "/caller" => [0, 0, 0, 0],
+                "/v1/programs/program/patients/patient" if method == "DELETE" => [401, 401, 403, 0],
                 admin if admin.starts_with("/admin") => [401, 401, 403, 0],
                 _ => [401, 401, 0, 0],
             };
@@ -66,13 +68,19 @@ fn the_audit_trail_says_who_did_what() {
             send(server.request(method, path).bearer_auth(token).header("x-request-id", "r-1").json(&body))
         };
         let model =
-            call("api-secret", "POST", &format!("{PATIENTS}/p/recommendations"), json!({})).json["model"].clone();
-        call("api-secret", "PATCH", &format!("{PATIENTS}/p/visits/1"), json!({"treatment": "none", "outcome": 20}));
-        call("api-secret", "PATCH", &format!("{PATIENTS}/p/visits/1"), json!({"outcome": 21}));
-        call("admin-secret", "GET", &format!("{PATIENTS}/p"), json!({}));
-        call("admin-secret", "PUT", "/admin/programs/alzheimer", json!({"model": model, "draws": 2}));
-        call("api-secret", "DELETE", &format!("{PATIENTS}/p"), json!({}));
-        let trail = call("admin-secret", "GET", "/admin/audit?limit=6", json!({})).expect(200);
+            call("secret-of-the-ward", "POST", &format!("{PATIENTS}/p/recommendations"), json!({})).json["model"]
+                .clone();
+        call(
+            "secret-of-the-ward",
+            "PATCH",
+            &format!("{PATIENTS}/p/visits/1"),
+            json!({"treatment": "none", "outcome": 20}),
+        );
+        call("secret-of-the-ward", "PATCH", &format!("{PATIENTS}/p/visits/1"), json!({"outcome": 21}));
+        call("secret-of-the-analyst", "GET", &format!("{PATIENTS}/p"), json!({}));
+        call("secret-of-the-analyst", "PUT", "/admin/programs/alzheimer", json!({"model": model, "draws": 2}));
+        call("secret-of-the-analyst", "DELETE", &format!("{PATIENTS}/p"), json!({}));
+        let trail = call("secret-of-the-analyst", "GET", "/admin/audit?limit=6", json!({})).expect(200);
         let events: Vec<_> = list(&trail["items"])
             .iter()
             .rev()
@@ -80,10 +88,10 @@ fn the_audit_trail_says_who_did_what() {
             .collect();
         assert_eq!(
             events,
-            ["ward recommend", "ward record", "ward correct", "analyst read", "analyst activate", "ward erase"]
+            ["ward recommend", "ward record", "ward correct", "analyst read", "analyst activate", "analyst erase"]
         );
         assert_eq!(trail["items"][0]["request"], "r-1");
-        assert!(server.log().contains("\"request\":\"r-1\"") && !database.everything().contains("api-secret"));
+        assert!(server.log().contains("\"request\":\"r-1\"") && !database.everything().contains("secret-of-the-ward"));
     });
 }
 
@@ -142,7 +150,37 @@ fn a_caller_learns_whose_token_it_is() {
     let database = Database::sqlite();
     let server = database.serve(&TOKENS);
     let with = |header: &str| send(server.request("GET", "/caller").header("authorization", header)).expect(200);
-    assert_eq!(with("bearer api-secret"), json!({"tokens": true, "name": "ward", "role": "api"}));
-    assert_eq!(with("Bearer admin-secret"), json!({"tokens": true, "name": "analyst", "role": "admin"}));
-    assert_eq!(with("Basic admin-secret"), json!({"tokens": true, "name": null, "role": null}));
+    assert_eq!(with("bearer secret-of-the-ward"), json!({"tokens": true, "name": "ward", "role": "api"}));
+    assert_eq!(with("Bearer secret-of-the-analyst"), json!({"tokens": true, "name": "analyst", "role": "admin"}));
+    assert_eq!(with("Basic secret-of-the-analyst"), json!({"tokens": true, "name": null, "role": null}));
+}
+
+#[test]
+fn tokens_that_go_missing_open_nothing() {
+    on_each_database(|database| {
+        let serve = "serve --listen 127.0.0.1:0";
+        assert!(database.refusal(&format!("{serve} --api-tokens=")).contains("holds no token"));
+        assert!(database.refusal(&format!("{serve} --api-tokens=ward:1")).contains("16 characters"));
+        drop(database.serve(&[&TOKENS[3..], &["--api-tokens="]].concat()));
+        assert!(database.refusal(serve).contains("last served with tokens"));
+        drop(database.serve(&["--no-tokens"]));
+        database.serve(&[]).get("/v1/programs").expect(200);
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn secrets_are_private_in_a_folder_that_is_not() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    let database = Database::sqlite();
+    let folder = database.folder.path();
+    std::fs::write(folder.join("api_tokens"), "").unwrap();
+    std::fs::set_permissions(folder.join("api_tokens"), PermissionsExt::from_mode(0o644)).unwrap();
+    let modes = |flags: &str| {
+        database.output(&format!("secrets .{flags}"));
+        ["admin_tokens", "api_tokens", "postgres_password"]
+            .map(|name| folder.join(name).metadata().unwrap().mode() & 0o777)
+    };
+    assert_eq!(modes(""), [0o600; 3]);
+    assert_eq!(modes(" --share-password-with-group"), [0o600, 0o600, 0o640]);
 }

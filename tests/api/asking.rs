@@ -155,7 +155,7 @@ fn standing_exclusions_cover_ingredients_at_every_visit() {
         let answer = server.ask("p", json!({"exclude": ["none"]})).expect(201);
         assert_eq!(answer["excluded"], json!(["none", "donepezil_5mg", "donepezil_10mg", "combination"]));
         assert_eq!(list(&answer["options"]).len(), 4);
-        server.put(&path, json!([])).expect(200);
+        server.put(&path, json!({"exclusions": [], "lift": ["donepezil"]})).expect(200);
         assert_eq!(server.ask("p", json!({"exclude": ["none"]})).expect(201)["excluded"], json!(["none"]));
     });
 }

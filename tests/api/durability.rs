@@ -137,7 +137,10 @@ fn a_dataset_of_many_parts_comes_back_as_it_was_read() {
     let (table, columns) =
         (format!("a,x,y\n{}", rows.collect::<String>()), "treatment=a&outcome=y&goal=minimize&features=x");
     let meaning = serde_html_form::from_str(columns).unwrap();
-    let cohort = regimen::records::table::read(&table, &meaning, &Default::default()).unwrap().cohort;
+    let cohort =
+        regimen::records::table::read(&table, &meaning, &Default::default(), regimen::records::table::Room::ANY)
+            .unwrap()
+            .cohort;
     assert!(cohort.to_parts().concat().len() > 2_000_000);
     assert!(cohort.to_parts().len() > 3);
     on_each_database(|database| {

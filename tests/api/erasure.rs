@@ -81,12 +81,105 @@ fn a_large_file_is_overwritten_at_once_and_rewritten_later() {
     let server = database.serve(&[]);
     database.execute("CREATE TABLE ballast AS SELECT zeroblob(140000000) AS bytes");
     server.treat("zebra", &history(2));
-    server.delete(&format!("{PATIENTS}/zebra")).expect(200);
+    let erasure = server.delete(&format!("{PATIENTS}/zebra")).expect(200);
+    assert_eq!(erasure["finished"], false);
+    assert!(text(&erasure["unfinished"]).contains("quiet time"));
+    assert!(server.get("/metrics").text().contains("regimen_erasure_unfinished 1"));
     let stored = database.everything();
     assert!(!stored.contains("zebra") && stored.contains("scrub_due"));
 
     drop(server);
     database.execute("DROP TABLE ballast; VACUUM");
-    drop(database.serve(&[]));
-    assert!(!database.everything().contains("scrub_due"));
+    let server = database.serve(&[]);
+    wait_for(|| server.get("/metrics").text().contains("regimen_erasure_unfinished 0").then_some(()));
+}
+
+/// Whether any file of a Postgres database holds this text, its catalogue's included.
+fn is_in_postgres_files(database: &Database, trace: &str) -> bool {
+    database.execute("CHECKPOINT");
+    let found = database.query_postgres(&format!(
+        "SELECT name FROM pg_database d, concat('base/', d.oid, '/') folder, pg_ls_dir(folder) name
+        WHERE datname = current_database()
+            AND position('{trace}'::bytea IN pg_read_binary_file(folder || name, 0, 1000000000, true)) > 0"
+    ));
+    !found.is_empty()
+}
+
+#[test]
+fn an_erased_patient_is_in_no_file_of_postgres() {
+    let Some(database) = Database::postgres() else { return };
+    let server = database.serve(&[]);
+    let traces = ["zebra-patient", "311.2718281"];
+    for patient in ["aardvark", traces[0]] {
+        let tau = if patient == traces[0] { traces[1].parse().unwrap() } else { 300.0 };
+        server.treat(patient, &vec![json!({"context": {"tau": tau}, "treatment": "none", "outcome": 20}); 3]);
+    }
+    database.execute("ANALYZE");
+    assert_eq!(traces.map(|trace| is_in_postgres_files(&database, trace)), [true; 2]);
+    std::thread::scope(|scope| {
+        // A reader that began before the erasure can still see the patient.
+        scope.spawn(|| database.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1; SELECT pg_sleep(5); COMMIT"));
+        let sleeper =
+            "SELECT query FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+        wait_for(|| database.query_postgres(sleeper).pop());
+        assert_eq!(server.delete(&format!("{PATIENTS}/{}", traces[0])).expect(200)["finished"], false);
+    });
+    wait_for(|| server.get("/metrics").text().contains("regimen_erasure_unfinished 0").then_some(()));
+    assert_eq!(traces.map(|trace| is_in_postgres_files(&database, trace)), [false; 2]);
+    assert_eq!(server.visits("aardvark").len(), 3);
+}
+
+#[test]
+fn models_and_programs_can_be_deleted_and_stay_deleted() {
+    on_each_database(|database| {
+        let server = database.serve(&[]);
+        let model = format!("/admin/models/{}", text(&server.ask("p", json!({})).expect(201)["model"]));
+        server.delete(&model).refused(409, "model_in_use", "alzheimer");
+        server.delete("/admin/programs/alzheimer").refused(409, "program_has_patients", "erase_patients");
+        for path in ["/admin/programs/alzheimer?erase_patients=true", &model] {
+            assert!([202, 204].contains(&server.delete(path).status));
+            assert_eq!(server.delete(path).status, 404);
+        }
+        assert_eq!(list(&server.get("/cds-services").expect(200)["services"]).len(), 2);
+        drop(server);
+        let server = database.serve(&[]);
+        assert_eq!([server.get("/v1/programs/alzheimer").status, server.get(&model).status], [404; 2]);
+        assert_eq!(list(&server.get("/admin/audit?action=erase").json["items"]).len(), 1);
+    });
+}
+
+#[test]
+fn an_erasure_restarts_or_lists_the_jobs_that_may_have_read_the_patient() {
+    on_each_database(|database| {
+        let server = database.serve(&[]);
+        for patient in 0..40 {
+            server.put(&format!("{PATIENTS}/{patient}/visits"), json!(history(patient + 5)[patient..])).expect(200);
+        }
+        let table = database.output("sample --simulator hypertension --patients 30");
+        let query = "/admin/datasets?patient=patient&treatment=treatment&outcome=systolic&goal=minimize&features=age";
+        let dataset = &server.upload(query, table).expect(201)["id"];
+        let on_program = server.submit(
+            "train",
+            json!({"program": "alzheimer", "latent": "continuous", "width": 1000, "max_epochs": 1000}),
+        );
+        let on_table = server.submit("train", json!({"dataset": dataset, "method": "kernel"}));
+        server.job_once(&on_program, |job| number(&job["progress"]) > 0.0);
+        let erasure = server.delete(&format!("{PATIENTS}/7")).expect(200);
+        assert_eq!(erasure["restarted_jobs"], json!([server.get(&on_program).json["id"]]));
+        assert_eq!(erasure["jobs"], json!([server.get(&on_table).json["id"]]));
+        server.job_once(&on_program, |job| job["attempts"] == 2);
+    });
+}
+
+#[test]
+fn a_checkpoint_holds_no_patients_own_extreme() {
+    let database = Database::sqlite();
+    let server = database.serve(&[]);
+    let row = |row: usize| {
+        format!("{},{},{},{}\n", row / 6, ["a", "b"][row % 2], if row < 6 { 104 } else { 40 + row / 6 }, row % 7)
+    };
+    let table = "id,drug,age,pain\n".to_owned() + &(0..240).map(row).collect::<String>();
+    server.serve_table("pain", "patient=id&treatment=drug&outcome=pain&goal=minimize&features=age", table);
+    let age = &server.get("/v1/programs/pain").expect(200)["features"][0];
+    assert_eq!([number(&age["min"]), number(&age["max"])], [40.0, 105.0]);
 }

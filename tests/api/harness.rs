@@ -61,9 +61,18 @@ impl Database {
         block_on(async {
             match self.postgres {
                 Some(_) => script().execute(&mut PgConnection::connect(&self.url).await?).await.map(drop),
-                None => script().execute(&mut SqliteConnection::connect(&self.url).await?).await.map(drop),
+                None => {
+                    let mut connection = SqliteConnection::connect(&self.url).await?;
+                    script().execute(&mut connection).await?;
+                    connection.close().await
+                }
             }
         });
+    }
+
+    /// The one text column of a query's rows.
+    pub fn query_postgres(&self, select: &str) -> Vec<String> {
+        on_postgres(&self.url, select.to_owned())
     }
 
     /// The binary, in this database's folder and with nothing else from the environment.
@@ -75,6 +84,28 @@ impl Database {
 
     pub fn run(&self, arguments: &str) -> Output {
         self.command().args(arguments.split(' ')).output().unwrap()
+    }
+
+    /// What a command that must fail says.
+    #[track_caller]
+    pub fn refusal(&self, arguments: &str) -> String {
+        let output = self.run(arguments);
+        assert!(!output.status.success(), "{arguments} succeeded");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    /// What a command that must succeed prints.
+    #[track_caller]
+    pub fn output(&self, arguments: &str) -> String {
+        let output = self.run(arguments);
+        assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    pub fn file_names(&self) -> Vec<String> {
+        let names =
+            std::fs::read_dir(&self.folder).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
+        std::collections::BTreeSet::from_iter(names).into_iter().collect()
     }
 
     pub fn serve(&self, arguments: &[&str]) -> Server {
@@ -220,6 +251,20 @@ impl Server {
 
     pub fn put(&self, path: &str, body: Value) -> Reply {
         send(self.request("PUT", path).json(&body))
+    }
+
+    pub fn patch(&self, path: &str, body: Value) -> Reply {
+        send(self.request("PATCH", path).json(&body))
+    }
+
+    /// Replaces a patient's history, as one who has just read it.
+    pub fn replace_history(&self, patient_path: &str, visits: Value) -> Reply {
+        let read = self.get(patient_path);
+        send(
+            self.request("PUT", &format!("{patient_path}/visits"))
+                .header("if-match", read.header("etag"))
+                .json(&visits),
+        )
     }
 
     pub fn upload(&self, path: &str, bytes: impl Into<Vec<u8>>) -> Reply {

@@ -93,3 +93,36 @@ fn a_checkpoint_travels_whole_or_is_refused() {
         }
     });
 }
+
+#[test]
+fn a_switch_keeps_the_settings_that_it_does_not_name() {
+    on_each_server(|server| {
+        let model = &server.get("/v1/programs/alzheimer").expect(200)["model"];
+        server.put(PROGRAM, json!({"model": model, "selection": "greedy", "draws": 3, "min_support": 5})).expect(200);
+        let settings = |body| {
+            let program = server.put(PROGRAM, body).expect(200);
+            json!([program["selection"], program["draws"], program["min_support"]])
+        };
+        assert_eq!(settings(json!({"model": server.small_model("alzheimer")})), json!(["greedy", 3, 5]));
+        assert_eq!(settings(json!({"model": model, "draws": null})), json!(["greedy", null, 5]));
+    });
+}
+
+#[test]
+fn a_restart_undoes_no_rollback_and_adds_no_unwanted_demonstration() {
+    on_each_database(|database| {
+        let train = |seed| database.output(&format!("train --simulator hypertension --patients 60 --seed {seed}"));
+        let start = || database.serve(&["--demo=false", "--model", "bp=model.safetensors"]);
+        let served = |server: &Server| server.get("/v1/programs/bp").expect(200)["model"].clone();
+        train(1);
+        let first = served(&start());
+        train(2);
+        let server = start();
+        assert_ne!(served(&server), first);
+        server.put("/admin/programs/bp", json!({"model": first})).expect(200);
+        drop(server);
+        let server = start();
+        assert_eq!(served(&server), first);
+        assert_eq!(list(&server.get("/v1/programs").json["items"]).len(), 1);
+    });
+}

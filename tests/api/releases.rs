@@ -50,11 +50,64 @@ fn a_released_database_answers_as_it_did_and_care_goes_on() {
             for line in &saved {
                 assert_holds(&server.get(text(&line["path"])).expect(200), &line["answer"], text(&line["path"]));
             }
+            for chart in saved.iter().filter(|line| line["answer"]["visits"].is_array()) {
+                let answers =
+                    list(&chart["answer"]["visits"]).iter().filter_map(|visit| visit["recommendation"]["id"].as_str());
+                for id in answers {
+                    let replay = format!("{}/recommendations/{id}", text(&chart["path"]).replace("/v1/", "/admin/"));
+                    assert_eq!(server.get(&replay).expect(200)["matches"], true, "{release}: {replay}");
+                }
+            }
             let patient = "/v1/programs/memory/patients/Zo%C3%AB";
             let next = server.post(&format!("{patient}/recommendations"), json!({"context": {"tau": 320}})).expect(201);
-            assert_eq!((&next["visit"], &next["excluded"]), (&json!(4), &json!(["memantine_20mg"])));
+            assert_eq!(next["visit"], 4);
+            assert_eq!(next["excluded"][0], "memantine_20mg");
             let dataset = &server.get("/admin/datasets").expect(200)["items"][0]["id"];
             assert_eq!(server.run_job("train", json!({"dataset": dataset}))["visits"], 120);
+        }
+    }
+}
+
+#[test]
+fn a_database_of_0_1_0_gets_what_it_lacked() {
+    for database in databases("0.1.0") {
+        let server = database.serve(&[]);
+        let ask = |patient: &str, body| server.post(&format!("/v1/programs/{patient}/recommendations"), body);
+        assert_eq!(
+            ask("memory/patients/Zo%C3%AB", json!({})).json["excluded"],
+            json!(["memantine_20mg", "combination"])
+        );
+        ask("curved/patients/dated", json!({})).refused(409, "similar_patient", "Dated");
+
+        server.patch("/v1/programs/curved/patients/Dated/visits/2", json!({"treatment": null})).expect(200);
+        assert_eq!(ask("curved/patients/Dated", json!({})).json["excluded"], json!(["Augmentin"]));
+
+        let history = json!([{"context": {"level": 1}, "treatment": "Augmentin", "outcome": 8}, {"treatment": "other_drug", "outcome": 5}]);
+        let afresh = ask("curved", json!({"history": history, "context": {"level": 0.2}})).expect(200);
+        assert_eq!(
+            ask("curved/patients/Undated", json!({"context": {"level": 0.2}})).expect(201)["options"],
+            afresh["options"]
+        );
+        assert!(server.get("/v1/programs/curved/patients/Dated").json["visits"][0]["undated"].is_null());
+    }
+}
+
+#[test]
+fn a_backup_and_a_restore_leave_their_source_as_it_is() {
+    for release in RELEASES {
+        for source in databases(release) {
+            source.output("backup copy.db");
+            source.execute("CREATE TABLE unmigrated (version BIGINT CHECK (version <= 4)); INSERT INTO unmigrated SELECT version FROM _sqlx_migrations");
+            let own_file = source.folder.path().join("regimen.db");
+            for backup in [source.folder.path().join("copy.db"), own_file].iter().filter(|file| file.exists()) {
+                let before = (fs::read(backup).unwrap(), source.file_names());
+                on_each_database(|target| {
+                    target.output(&format!("restore {}", backup.display()));
+                    let chart = &lines(release, "answers.jsonl")[1];
+                    assert_holds(&target.serve(&[]).get(text(&chart["path"])).expect(200), &chart["answer"], "chart");
+                });
+                assert!(before == (fs::read(backup).unwrap(), source.file_names()), "{} was changed", backup.display());
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use regimen::maths::{Random, random};
 use regimen::policies::Model;
-use regimen::records::table::{Format, preview, read};
+use regimen::records::table::{Format, Room, preview, read};
 use serde_json::{Value, json};
 
 use crate::tables::{meaning, rows, untidy};
@@ -86,8 +86,8 @@ fn damaged_tables_never_panic() {
             false => untidy(&mut rows(random), random),
         };
         let table = with_damaged_bytes(table, random);
-        drop(preview(&table, &format));
-        read(table, &meaning(), &format).is_ok()
+        drop(preview(&table, &format, Room::ANY));
+        read(table, &meaning(), &format, Room::ANY).is_ok()
     });
 }
 

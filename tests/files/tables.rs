@@ -5,7 +5,7 @@ use std::io::Write;
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use regimen::maths::{Random, random};
-use regimen::records::table::{Format, Meaning, preview, read};
+use regimen::records::table::{Format, Meaning, Room, preview, read};
 use regimen::records::{Cohort, Goal};
 
 pub struct Row {
@@ -101,10 +101,11 @@ fn any_mix_of_forms_gives_the_clean_files_cohort() {
     for seed in 0..300 {
         let random = &mut random(seed, 0);
         let mut rows = rows(random);
-        let expected = read(clean(&rows).as_bytes(), &meaning(), &Format::default()).unwrap().cohort;
+        let expected = read(clean(&rows).as_bytes(), &meaning(), &Format::default(), Room::ANY).unwrap().cohort;
         let (bytes, format) = untidy(&mut rows, random);
-        let found = read(&bytes, &meaning(), &format).unwrap_or_else(|error| panic!("seed {seed}: {error}")).cohort;
-        let shown = preview(&bytes, &format).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let found =
+            read(&bytes, &meaning(), &format, Room::ANY).unwrap_or_else(|error| panic!("seed {seed}: {error}")).cohort;
+        let shown = preview(&bytes, &format, Room::ANY).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         let types: Vec<_> = shown.columns.iter().map(|column| format!("{:?}", column.r#type)).collect();
         assert_eq!(
             (shown.rows, types.join(" ")),
@@ -126,7 +127,7 @@ fn a_slipped_or_unreadable_row_is_named() {
         (b"2,2024-03-14,Naprox\xE8ne,70,5", "unreadable_table", "row 4"),
     ] {
         let table = [b"id,seen,drug,weight,score\r\n\r\n1,2024-03-13,Aspirin,70,4\r\n", row].concat();
-        let error = read(&table, &meaning(), &Format::default()).unwrap_err();
+        let error = read(&table, &meaning(), &Format::default(), Room::ANY).unwrap_err();
         assert!(error.code == code && error.detail.contains(culprit), "{error}");
     }
 }
@@ -141,7 +142,7 @@ fn notes_of_many_lines_change_nothing_in_a_large_table() {
         "id,seen,drug,weight,score,note\r\n".to_owned() + &(0..30_000).map(|row| line(row, note)).collect::<String>()
     };
     let (plain, noted) = (table("5'10\" tall"), table(&format!("\"{}\"", "9,2024-03-13,c,1,1,x\r\n".repeat(40))));
-    let read = |table: &str| read(table, &meaning(), &Format::default());
+    let read = |table: &str| read(table, &meaning(), &Format::default(), Room::ANY);
     assert_eq!(read(&noted).unwrap().cohort.hash(), read(&plain).unwrap().cohort.hash());
     assert!(read(&(noted + "1,2\r\n")).unwrap_err().detail.starts_with("row 1230002 "));
 }
@@ -149,22 +150,27 @@ fn notes_of_many_lines_change_nothing_in_a_large_table() {
 #[test]
 fn a_stray_full_stop_makes_no_new_treatment() {
     let table = "id,seen,drug,weight,score\n1,1,rest,70,4\n2,1,Rest.,70,5\n3,1,rest,70,5\n4,1,ice,70,3\n";
-    assert_eq!(read(table, &meaning(), &Format::default()).unwrap().cohort.schema.treatments, ["ice", "rest"]);
+    assert_eq!(
+        read(table, &meaning(), &Format::default(), Room::ANY).unwrap().cohort.schema.treatments,
+        ["ice", "rest"]
+    );
 }
 
 #[test]
 fn a_workbook_gives_the_cohort_of_its_csv() {
     let table =
         "id,seen,drug,weight,score\n1,2024-03-14,Aspirin,,4.25\n1,2024-03-13,none,70.5,-1\n2,2024-03-13,none,81,3\n";
-    let found = read(include_bytes!("../fixtures/visits.xlsx"), &meaning(), &Format::default()).unwrap().cohort;
-    let expected = read(table.as_bytes(), &meaning(), &Format::default()).unwrap().cohort;
+    let found =
+        read(include_bytes!("../fixtures/visits.xlsx"), &meaning(), &Format::default(), Room::ANY).unwrap().cohort;
+    let expected = read(table.as_bytes(), &meaning(), &Format::default(), Room::ANY).unwrap().cohort;
     assert_eq!((found.hash(), found.schema), (expected.hash(), expected.schema));
 }
 
 #[test]
 fn a_row_of_totals_is_not_taken_for_a_patient() {
     let rows: String = (0..20).map(|row| format!("{row},1,{},70,{}\n", ["a", "b"][row % 2], row / 10)).collect();
-    let ending_in = |last| read(format!("id,seen,drug,weight,score\n{rows}{last}"), &meaning(), &Format::default());
+    let ending_in =
+        |last| read(format!("id,seen,drug,weight,score\n{rows}{last}"), &meaning(), &Format::default(), Room::ANY);
     assert!(
         ending_in("Summe,20,,1400,10").unwrap_err().detail.starts_with("row 22, column \"score\": \"10\" is the total")
     );

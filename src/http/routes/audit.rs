@@ -1,11 +1,11 @@
 use axum::Json;
 use axum::extract::State;
 
-use crate::care::AuditEvent;
 use crate::error::Result;
-use crate::http::App;
+use crate::http::app::App;
 use crate::http::extract::{Query, names_of};
 use crate::http::paging::{Listing, Paging, listing};
+use crate::services::AuditEvent;
 use crate::store::{Actor, AuditQuery};
 
 /// Read the audit trail, newest first
@@ -13,5 +13,5 @@ use crate::store::{Actor, AuditQuery};
 pub async fn list_audit(State(app): State<App>, actor: Actor, query: Query) -> Result<Json<Listing<AuditEvent>>> {
     let query = query.allowing(&[names_of::<AuditQuery>(), names_of::<Paging>()])?;
     let page = query.parse::<Paging>()?.page()?;
-    Ok(listing(app.care.audit(&actor, query.parse()?, &page).await?, &page, |event| event.id.to_string()))
+    Ok(listing(app.services.audit.list(&actor, query.parse()?, &page).await?, |event| event.id.to_string()))
 }

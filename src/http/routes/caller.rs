@@ -2,8 +2,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
 
-use crate::http::App;
-use crate::http::access::Caller;
+use crate::auth::Caller;
+use crate::http::app::App;
 
 /// Say whose token this is
 ///

@@ -4,7 +4,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 
 use crate::cds::{Cards, Client, Feedbacks, Hook, Mapping, NamedClient, Services};
 use crate::error::Result;
-use crate::http::App;
+use crate::http::app::App;
 use crate::http::extract::{JsonText, Names};
 use crate::http::paging::Listing;
 use crate::store::Actor;
@@ -66,8 +66,7 @@ pub async fn set_mapping(
     Names([program]): Names<1>,
     body: JsonText,
 ) -> Result<Json<Mapping>> {
-    let mapping = body.parse()?;
-    app.cds.set_mapping(&actor, &program, &mapping).await.map(|()| Json(mapping))
+    app.cds.set_mapping(&actor, &program, body.parse()?).await.map(Json)
 }
 
 /// Withdraw a program's service

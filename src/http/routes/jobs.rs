@@ -3,10 +3,10 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::report_page;
+use super::common::report_page;
 use crate::error::Result;
 use crate::evaluation::off_policy::Settings;
-use crate::http::App;
+use crate::http::app::App;
 use crate::http::extract::{JsonText, Names};
 use crate::http::paging::{Listing, Paging, listing};
 use crate::jobs::compare::CompareRequest;
@@ -55,7 +55,7 @@ pub async fn compare(State(app): State<App>, actor: Actor, body: JsonText) -> Re
 /// List the jobs, oldest first
 #[utoipa::path(get, path = "/admin/jobs", tag = "admin", params(Paging), responses((status = OK, body = Listing<Job>)))]
 pub async fn list_jobs(State(app): State<App>, page: Page) -> Result<Json<Listing<Job>>> {
-    Ok(listing(app.jobs.list(&page).await?, &page, |job| job.id.clone()))
+    Ok(listing(app.jobs.list(&page).await?, |job| job.id.clone()))
 }
 
 /// Read a job's status and result

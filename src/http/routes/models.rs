@@ -3,14 +3,14 @@ use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::{File, report_page};
-use crate::care::ModelView;
+use super::common::{File, deleted, report_page};
 use crate::error::Result;
 use crate::evaluation::report;
-use crate::http::App;
+use crate::http::app::App;
 use crate::http::extract::{Names, read_bytes};
 use crate::http::paging::{Listing, Paging, listing};
 use crate::limits;
+use crate::services::{ModelView, Scrubbed};
 use crate::store::{Actor, Page};
 
 /// Upload a checkpoint
@@ -24,19 +24,30 @@ pub async fn upload_model(
     request: Request,
 ) -> Result<(StatusCode, Json<ModelView>)> {
     let checkpoint = read_bytes(&app, request, limits::CHECKPOINT_BYTES).await?;
-    Ok((StatusCode::CREATED, Json(app.care.models.add(&actor, checkpoint.value).await?)))
+    Ok((StatusCode::CREATED, Json(app.services.models.add(&actor, checkpoint.value).await?)))
 }
 
 /// List the models
 #[utoipa::path(get, path = "/admin/models", tag = "admin", params(Paging), responses((status = OK, body = Listing<ModelView>)))]
 pub async fn list_models(State(app): State<App>, page: Page) -> Result<Json<Listing<ModelView>>> {
-    Ok(listing(app.care.models.list(&page).await?, &page, |model| model.id.clone()))
+    Ok(listing(app.services.models.list(&page).await?, |model| model.id.clone()))
 }
 
 /// Describe a model
 #[utoipa::path(get, path = "/admin/models/{id}", tag = "admin", params(("id" = String, Path)), responses((status = OK, body = ModelView)))]
 pub async fn get_model(State(app): State<App>, Names([id]): Names<1>) -> Result<Json<ModelView>> {
-    app.care.models.view(&id).await.map(Json)
+    app.services.models.view(&id).await.map(Json)
+}
+
+/// Delete a model that no program serves
+///
+/// Its recommendations stay in the charts, and can no longer be computed again.
+#[utoipa::path(
+    delete, path = "/admin/models/{id}", tag = "admin", params(("id" = String, Path)),
+    responses((status = NO_CONTENT), (status = ACCEPTED, body = Scrubbed, description = "It is deleted, and the database's files are not clean yet")),
+)]
+pub async fn delete_model(State(app): State<App>, actor: Actor, Names([id]): Names<1>) -> Result<Response> {
+    app.services.eraser.delete_model(&actor, &id).await.map(deleted)
 }
 
 /// Show a model's card as a page
@@ -45,7 +56,7 @@ pub async fn get_model(State(app): State<App>, Names([id]): Names<1>) -> Result<
     responses((status = OK, body = String, content_type = "text/html")),
 )]
 pub async fn get_model_card(State(app): State<App>, Names([id]): Names<1>) -> Result<Response> {
-    report::model_card(&id, &app.care.models.view(&id).await?.description).map(report_page)
+    report::model_card(&id, &app.services.models.view(&id).await?.description).map(report_page)
 }
 
 /// Download a checkpoint
@@ -54,7 +65,7 @@ pub async fn get_model_card(State(app): State<App>, Names([id]): Names<1>) -> Re
     responses((status = OK, body = File, content_type = "application/octet-stream")),
 )]
 pub async fn download_checkpoint(State(app): State<App>, actor: Actor, Names([id]): Names<1>) -> Result<Response> {
-    let checkpoint = app.care.models.download(&actor, &id).await?;
+    let checkpoint = app.services.models.download(&actor, &id).await?;
     // The id was found, so it is hexadecimal.
     Ok(([(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{id}.safetensors\""))], checkpoint)
         .into_response())

@@ -1,28 +1,38 @@
 use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 
-use super::{IfMatch, PatientPath, tagged};
-use crate::care::{Answer, Ask, AskWithHistory, Asked, Forecasts, Plans, Replay, Request};
+use super::common::{IfMatch, PatientPath, tagged};
 use crate::error::Result;
-use crate::http::App;
-use crate::http::extract::{JsonText, Names};
+use crate::http::app::App;
+use crate::http::extract::{IDEMPOTENCY_KEY, JsonText, Names};
+use crate::services::{Answer, Ask, AskWithHistory, Asked, Forecasts, Plans, Replay, Request};
 
 /// Recommend a patient's next treatment
 ///
 /// The first call creates the patient. Until a treatment is recorded, asking again revises the open visit.
 #[utoipa::path(
     post, path = "/v1/programs/{program}/patients/{patient}/recommendations", tag = "care",
-    params(PatientPath, IfMatch), request_body = Ask,
+    params(PatientPath, IfMatch, (
+        "Idempotency-Key" = Option<String>, Header, nullable = false,
+        description = "New for each question, and the same for its retries, which then never open another visit"
+    )),
+    request_body = Ask,
     responses(
         (status = CREATED, body = Answer, description = "A new answer, sent after it is committed"),
         (status = OK, body = Answer, description = "The stored answer, as nothing has changed"),
     ),
 )]
-pub async fn recommend(State(app): State<App>, request: Request, body: JsonText) -> Result<Response> {
+pub async fn recommend(
+    State(app): State<App>,
+    request: Request,
+    headers: HeaderMap,
+    body: JsonText,
+) -> Result<Response> {
+    let ask = Ask { key: headers.get(IDEMPOTENCY_KEY).map(|key| key.as_bytes().to_vec()), ..body.parse()? };
     let json = [(header::CONTENT_TYPE, "application/json")];
-    Ok(tagged(app.care.ask(&request, &body.parse()?).await?, |asked| match asked {
+    Ok(tagged(app.services.patients.ask(&request, &ask).await?, |asked| match asked {
         Asked::New(answer) => (StatusCode::CREATED, json, answer),
         Asked::Stored(answer) => (StatusCode::OK, json, answer),
     }))
@@ -38,7 +48,7 @@ pub async fn recommend_from_history(
     Names([program]): Names<1>,
     body: JsonText,
 ) -> Result<Json<Answer>> {
-    app.care.ask_with_history(&program, &body.parse()?).await.map(Json)
+    app.services.patients.ask_with_history(&program, &body.parse()?).await.map(Json)
 }
 
 /// Compute a past recommendation again
@@ -51,7 +61,7 @@ pub async fn replay_recommendation(
     request: Request,
     Names([_, _, id]): Names<3>,
 ) -> Result<Json<Replay>> {
-    app.care.replay(&request, &id).await.map(Json)
+    app.services.patients.replay(&request, &id).await.map(Json)
 }
 
 /// Forecast what some plans would bring
@@ -62,5 +72,5 @@ pub async fn replay_recommendation(
     params(PatientPath), request_body = Plans, responses((status = OK, body = Forecasts)),
 )]
 pub async fn forecast(State(app): State<App>, request: Request, body: JsonText) -> Result<Json<Forecasts>> {
-    app.care.forecast(&request, &body.parse()?).await.map(Json)
+    app.services.patients.forecast(&request, &body.parse()?).await.map(Json)
 }

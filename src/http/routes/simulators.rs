@@ -3,11 +3,11 @@ use axum::extract::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::care::{Tour, Walkthrough};
 use crate::error::Result;
-use crate::http::App;
+use crate::http::app::App;
 use crate::http::extract::{JsonText, Names};
 use crate::http::paging::Listing;
+use crate::services::{Tour, Walkthrough};
 
 #[derive(Serialize, ToSchema)]
 pub struct SimulatorListing {
@@ -32,5 +32,5 @@ pub async fn walk_through(
     Names([program]): Names<1>,
     body: JsonText,
 ) -> Result<Json<Walkthrough>> {
-    app.care.walk_through(&program, &body.parse()?).await.map(Json)
+    app.services.programs.walk_through(&program, &body.parse()?).await.map(Json)
 }

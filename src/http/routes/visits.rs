@@ -3,11 +3,11 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 
-use super::{IfMatch, PatientPath, tagged};
-use crate::care::{History, Patient, Request, VisitPatch, VisitView};
+use super::common::{IfMatch, PatientPath, tagged};
 use crate::error::Result;
-use crate::http::App;
+use crate::http::app::App;
 use crate::http::extract::{JsonText, Names, visit_number};
+use crate::services::{History, Patient, Request, VisitPatch, VisitView};
 
 /// Enter a whole prior history
 ///
@@ -17,7 +17,7 @@ use crate::http::extract::{JsonText, Names, visit_number};
     params(PatientPath, IfMatch), request_body = History, responses((status = OK, body = Patient)),
 )]
 pub async fn enter_history(State(app): State<App>, request: Request, body: JsonText) -> Result<Response> {
-    Ok(tagged(app.care.enter_history(&request, &body.parse_or_list()?).await?, Json))
+    Ok(tagged(app.services.patients.enter_history(&request, &body.parse_or_list()?).await?, Json))
 }
 
 /// Record or correct a visit
@@ -31,7 +31,7 @@ pub async fn patch_visit(
     Names([_, _, visit]): Names<3>,
     body: JsonText,
 ) -> Result<Response> {
-    Ok(tagged(app.care.patch_visit(&request, visit_number(&visit)?, &body.parse()?).await?, Json))
+    Ok(tagged(app.services.patients.patch_visit(&request, visit_number(&visit)?, &body.parse()?).await?, Json))
 }
 
 /// Void a visit that was made by mistake
@@ -42,5 +42,5 @@ pub async fn patch_visit(
     params(PatientPath, ("visit" = i64, Path, minimum = 1), IfMatch), responses((status = NO_CONTENT)),
 )]
 pub async fn void_visit(State(app): State<App>, request: Request, Names([_, _, visit]): Names<3>) -> Result<Response> {
-    Ok(tagged(app.care.void_visit(&request, visit_number(&visit)?).await?, |()| StatusCode::NO_CONTENT))
+    Ok(tagged(app.services.patients.void_visit(&request, visit_number(&visit)?).await?, |()| StatusCode::NO_CONTENT))
 }

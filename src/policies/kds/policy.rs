@@ -18,7 +18,7 @@ use crate::policies::family::{Family, Task, Trained};
 use crate::policies::inputs::Inputs;
 use crate::policies::neural::Layers;
 use crate::policies::{Arrays, Decision, Future, Plan, Policy, Question, Training};
-use crate::records::{Schema, Visit};
+use crate::records::{CohortSize, Schema, Visit};
 
 const FUTURES: u64 = 100;
 /// In standard deviations. It smooths a forecast, whose ends would otherwise be single neighbours' own values.
@@ -80,6 +80,11 @@ impl Family for Kds {
 
     fn is_meant_by(training: &Training) -> bool {
         training.plans()
+    }
+
+    fn memory(size: &CohortSize, _: &Training) -> usize {
+        // Each visit's known values, symbols and summary, and then the kernel's cases.
+        size.visits * (10 * size.schema.features.len() + 4 * Summariser::new(&size.schema).width + 220) + (100 << 20)
     }
 
     fn train(task: &Task) -> Result<Trained<Structure>> {

@@ -8,6 +8,7 @@ use super::file::with_text;
 use super::header::Header;
 use super::labels::Labels;
 use super::meaning::split_list;
+use super::room::Room;
 use super::values::Reader;
 use super::{Format, Meaning, OutcomeAt, fold};
 use crate::error::{Error, Result, quoted, require};
@@ -30,8 +31,8 @@ struct Roles {
     features: Vec<Column>,
 }
 
-pub fn read(bytes: impl AsRef<[u8]>, meaning: &Meaning, format: &Format) -> Result<Reading> {
-    let (roles, reader) = Roles::read(bytes, meaning, format)?;
+pub fn read(bytes: impl AsRef<[u8]>, meaning: &Meaning, format: &Format, room: Room) -> Result<Reading> {
+    let (roles, reader) = Roles::read(bytes, meaning, format, room)?;
     let read_treatments = || roles.treatment.iter().map(Labels::read).reduce(Labels::joined).expect("one is required");
     let ((order, treatments, of_cells), values) = rayon::join(
         || (Order::of(&roles, &reader), read_treatments(), bounds(&roles)),
@@ -99,7 +100,12 @@ pub fn read(bytes: impl AsRef<[u8]>, meaning: &Meaning, format: &Format) -> Resu
 }
 
 impl Roles {
-    fn read<'a>(bytes: impl AsRef<[u8]>, meaning: &'a Meaning, format: &'a Format) -> Result<(Self, Reader<'a>)> {
+    fn read<'a>(
+        bytes: impl AsRef<[u8]>,
+        meaning: &'a Meaning,
+        format: &'a Format,
+        room: Room,
+    ) -> Result<(Self, Reader<'a>)> {
         let (treatment, (outcome, _)) = (meaning.treatment_names()?, meaning.outcome_and_goal()?);
         let mut features = meaning.feature_names()?;
         if meaning.outcome_at == Some(OutcomeAt::NextVisit) {
@@ -130,10 +136,10 @@ impl Roles {
         }
         let keys = meaning.patient.iter().chain(&meaning.time).chain(treatment).chain(&meaning.propensity);
         let names: Vec<&str> = keys.map(String::as_str).chain([outcome]).chain(features.iter().copied()).collect();
-        let cells = with_text(bytes.as_ref(), format, |text| {
+        let cells = with_text(bytes.as_ref(), format, room, |text| {
             let header = Header::naming(&names, text)?;
             let places: Vec<_> = names.iter().map(|&name| Ok((name, header.place(name)?))).collect::<Result<_>>()?;
-            read_cells(text, &header, &places)
+            read_cells(text, &header, &places, room)
         })?;
         // Each form of a large table is let go once the next is made.
         drop(bytes);

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::column::{Column, Stretch};
 use super::header::Header;
+use super::room::Room;
 use super::rows::{Place, Rows, filled_width, past_line_ends};
 use crate::error::{Result, require};
 use crate::limits;
@@ -28,7 +29,7 @@ struct Part {
 }
 
 /// `places` holds each column's name and its place in the header.
-pub fn read_cells(text: &str, header: &Header, places: &[(&str, usize)]) -> Result<Cells> {
+pub fn read_cells(text: &str, header: &Header, places: &[(&str, usize)], room: Room) -> Result<Cells> {
     let most_rows = limits::TABLE_ROWS.min(limits::TABLE_CELLS / places.len());
     let (mut columns, mut lines): (Vec<_>, _) =
         (places.iter().map(|(name, _)| Column::new(name)).collect(), Vec::new());
@@ -45,6 +46,7 @@ pub fn read_cells(text: &str, header: &Header, places: &[(&str, usize)]) -> Resu
             lines.extend(part.lines);
             reached = part.end;
             require!(lines.len() <= most_rows, "too_many_rows", "the table has more than {most_rows} rows, the limit");
+            room.check_rows(lines.len(), places.len(), text.len())?;
         }
     }
     require!(!lines.is_empty(), "empty_table", "the table has a header and no rows");

@@ -5,34 +5,36 @@ use std::io::Read;
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::room::Room;
 use super::{Format, workbook};
-use crate::error::{Error, Kind, Result, require};
-use crate::limits;
+use crate::error::{Error, Result, require};
 
-pub fn with_text<T>(bytes: &[u8], format: &Format, read: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    read(&decoded(&unzipped(bytes)?, format)?)
+pub fn with_text<T>(bytes: &[u8], format: &Format, room: Room, read: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    read(&decoded(&unzipped(bytes, room)?, format)?)
 }
 
-fn unzipped(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+fn unzipped(bytes: &[u8], room: Room) -> Result<Cow<'_, [u8]>> {
+    if bytes.len() > room.most_bytes() {
+        return Err(room.too_large("the file has"));
+    }
     require!(
         !bytes.starts_with(b"\xD0\xCF\x11\xE0"),
         "unreadable_table",
         "the file is an old or encrypted workbook; save it as .xlsx or CSV"
     );
     if bytes.starts_with(b"PK\x03\x04") {
-        return workbook::as_csv(bytes).map(Cow::Owned);
+        return workbook::as_csv(bytes, room).map(Cow::Owned);
     }
     if !bytes.starts_with(b"\x1f\x8b") {
         return Ok(Cow::Borrowed(bytes));
     }
     let mut unzipped = Vec::new();
     flate2::read::MultiGzDecoder::new(bytes)
-        .take(limits::TABLE_BYTES as u64 + 1)
+        .take(room.most_bytes() as u64 + 1)
         .read_to_end(&mut unzipped)
         .map_err(|error| Error::invalid("unreadable_table", format!("the gzip file is damaged: {error}")))?;
-    if unzipped.len() > limits::TABLE_BYTES {
-        let detail = format!("the table unpacks to more than {} MiB, the limit", limits::TABLE_BYTES >> 20);
-        return Err(Error::new(Kind::TooLarge, "too_large", detail));
+    if unzipped.len() > room.most_bytes() {
+        return Err(room.too_large("the table unpacks to"));
     }
     Ok(Cow::Owned(unzipped))
 }

@@ -11,6 +11,7 @@ use super::column::Column;
 use super::file::with_text;
 use super::header::Header;
 use super::numbers::{Marks, read_numbers};
+use super::room::Room;
 use super::times::{is_count, is_date, read_dates};
 use crate::error::Result;
 
@@ -60,10 +61,10 @@ pub enum ColumnType {
     Empty,
 }
 
-pub fn preview(bytes: &[u8], format: &Format) -> Result<Preview> {
-    with_text(bytes, format, |text| {
+pub fn preview(bytes: &[u8], format: &Format, room: Room) -> Result<Preview> {
+    with_text(bytes, format, room, |text| {
         let header = Header::by_shape(text)?;
-        let cells = read_cells(text, &header, &header.record.iter().zip(0..header.width).collect::<Vec<_>>())?;
+        let cells = read_cells(text, &header, &header.record.iter().zip(0..header.width).collect::<Vec<_>>(), room)?;
         let marks = Marks::of(&cells, format);
         let columns = cells.columns.par_iter().map(|column| describe(column, marks, format, &cells.lines)).collect();
         Ok(Preview { rows: cells.lines.len(), header_row: header.line, columns })

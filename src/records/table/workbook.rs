@@ -4,6 +4,7 @@ use std::io::{Cursor, Read};
 
 use calamine::{DataRef, Reader, Xlsx};
 
+use super::room::Room;
 use crate::error::{Error, Result, require};
 use crate::limits;
 
@@ -11,13 +12,13 @@ fn unreadable(cause: impl std::fmt::Display) -> Error {
     Error::invalid("unreadable_table", format!("the file is not a readable .xlsx workbook: {cause}"))
 }
 
-pub fn as_csv(bytes: &[u8]) -> Result<Vec<u8>> {
-    check_unpacked_size(bytes)?;
+pub fn as_csv(bytes: &[u8], room: Room) -> Result<Vec<u8>> {
+    check_unpacked_size(bytes, room)?;
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
     let sheet = workbook.sheet_names().into_iter().next().ok_or_else(|| unreadable("it has no sheet"))?;
     // Cell by cell, since a range is dense and one stray cell in a far corner would fill the memory.
     let mut cells = workbook.worksheet_cells_reader(&sheet).map_err(unreadable)?;
-    let (mut rows, mut room) = (Vec::<Vec<String>>::new(), limits::TABLE_BYTES);
+    let (mut rows, mut left) = (Vec::<Vec<String>>::new(), room.most_bytes());
     while let Some(cell) = cells.next_cell().map_err(unreadable)? {
         let ((row, column), text) = (cell.get_position(), text(cell.get_value()));
         let (row, column) = (row as usize, column as usize);
@@ -30,13 +31,13 @@ pub fn as_csv(bytes: &[u8]) -> Result<Vec<u8>> {
             );
             rows.resize_with(rows.len().max(row + 1), Vec::new);
             let added = (column + 1).saturating_sub(rows[row].len());
-            room = room.checked_sub(text.len() + added * size_of::<String>()).ok_or_else(too_large)?;
+            left = left.checked_sub(text.len() + added * size_of::<String>()).ok_or_else(|| too_large(room))?;
             rows[row].extend(std::iter::repeat_n(String::new(), added));
             rows[row][column] = text;
         }
     }
     let width = rows.iter().map(Vec::len).max().unwrap_or(0);
-    room.checked_sub(width * rows.len()).ok_or_else(too_large)?;
+    left.checked_sub(width * rows.len()).ok_or_else(|| too_large(room))?;
     let mut csv = csv::Writer::from_writer(Vec::new());
     for mut row in rows {
         row.resize(width, String::new());
@@ -45,22 +46,20 @@ pub fn as_csv(bytes: &[u8]) -> Result<Vec<u8>> {
     csv.into_inner().map_err(Error::internal)
 }
 
-fn too_large() -> Error {
-    Error::invalid(
-        "too_large",
-        format!("the workbook unpacks to more than {} MiB, the limit; save it as CSV", limits::TABLE_BYTES >> 20),
-    )
+fn too_large(room: Room) -> Error {
+    let error = room.too_large("the workbook unpacks to");
+    Error::invalid(error.code, format!("{error}; save it as CSV"))
 }
 
 /// An archive may understate its sizes, so its bytes are counted.
-fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
-    let (mut archive, mut room) =
-        (zip::ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?, limits::TABLE_BYTES as u64);
+fn check_unpacked_size(bytes: &[u8], room: Room) -> Result<()> {
+    let (mut archive, mut left) =
+        (zip::ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?, room.most_bytes() as u64);
     for index in 0..archive.len() {
-        let mut entry = archive.by_index(index).map_err(unreadable)?.take(room + 1);
-        room = room
+        let mut entry = archive.by_index(index).map_err(unreadable)?.take(left + 1);
+        left = left
             .checked_sub(std::io::copy(&mut entry, &mut std::io::sink()).map_err(unreadable)?)
-            .ok_or_else(too_large)?;
+            .ok_or_else(|| too_large(room))?;
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ use crate::policies::inputs::{Inputs, Memory};
 use crate::policies::neural::{Layers, Packing, matrix, values};
 use crate::policies::selection::Posterior;
 use crate::policies::{Arrays, Decision, Future, Method, Plan, Policy, Question, Training, selection};
-use crate::records::{Schema, Visit};
+use crate::records::{CohortSize, Schema, Visit};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Structure {
@@ -70,6 +70,10 @@ impl Family for Mixture {
 
     fn is_meant_by(training: &Training) -> bool {
         training.method == Method::SeqGsm && !training.is_thesis()
+    }
+
+    fn memory(size: &CohortSize, _: &Training) -> usize {
+        size.visits * (8 * Inputs::new(&size.schema).width + 150)
     }
 
     fn train(task: &Task) -> Result<Trained<Structure>> {

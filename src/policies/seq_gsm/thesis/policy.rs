@@ -13,7 +13,7 @@ use crate::policies::family::{Family, Task, Trained};
 use crate::policies::inputs::{Inputs, Memory};
 use crate::policies::neural::{Layers, Packing, matrix, values};
 use crate::policies::{Arrays, Decision, Decoding, Policy, Question, Training, selection};
-use crate::records::{Schema, Visit};
+use crate::records::{CohortSize, Schema, Visit};
 
 /// Each is a pass through the decoder.
 const SAMPLES: usize = 64;
@@ -51,6 +51,12 @@ impl Family for Thesis {
 
     fn is_meant_by(training: &Training) -> bool {
         training.is_thesis()
+    }
+
+    fn memory(size: &CohortSize, training: &Training) -> usize {
+        let (width, latent_size) = (training.width.unwrap_or(300), training.latent_size.unwrap_or(100));
+        // The weights, their moments and gradients, and a batch's activations.
+        size.visits * (8 * Inputs::new(&size.schema).width + 80) + width * (400 * width + 100 * latent_size)
     }
 
     fn train(task: &Task) -> Result<Trained<Structure>> {

@@ -1,0 +1,116 @@
+//! What a model makes of a patient's closed visits: its belief, and the outcomes that moved it most.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::time::day_of;
+use super::visit::encoded;
+use crate::error::Result;
+use crate::maths::rounded;
+use crate::policies::{Belief, Model};
+use crate::store::{PatientRow, VisitRow};
+
+/// Raise it whenever any model's state changes in shape or meaning. A belief of another format is rebuilt from the visits.
+const FORMAT: u8 = 1;
+const KEPT_ATTRIBUTIONS: usize = 8;
+const REASONS: usize = 3;
+
+/// A past outcome that moved a recommendation.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Reason {
+    pub visit: i64,
+    pub treatment: String,
+    pub outcome: Value,
+    /// How far it moved the recommended treatment against the mean of the other options, when it was learned.
+    /// In the outcome's units; positive is in the recommendation's favour.
+    pub shift: f64,
+}
+
+/// What one outcome did to the belief.
+#[derive(Serialize, Deserialize)]
+struct Attribution {
+    visit: i64,
+    treatment: String,
+    outcome: f64,
+    /// The change in each treatment's worth.
+    shifts: Vec<f32>,
+}
+
+impl Attribution {
+    /// A shift that all treatments share changes no choice.
+    fn weight(&self) -> f32 {
+        let shifts = || self.shifts.iter().copied();
+        shifts().fold(f32::MIN, f32::max) - shifts().fold(f32::MAX, f32::min)
+    }
+}
+
+pub(super) struct CachedBelief<'a> {
+    pub model: &'a Model,
+    pub belief: Box<dyn Belief + 'a>,
+    /// When the last visit was.
+    pub day: Option<f64>,
+    attributions: Vec<Attribution>,
+}
+
+impl<'a> CachedBelief<'a> {
+    pub fn blank(model: &'a Model) -> Self {
+        Self { model, belief: model.policy.new_belief(), day: None, attributions: Vec::new() }
+    }
+
+    /// The one that is stored with a patient, if it is this model's.
+    pub fn saved(model: &'a Model, patient: &PatientRow) -> Option<Self> {
+        let bytes = patient.belief.as_deref().filter(|_| patient.belief_model.as_ref() == Some(&model.id))?;
+        let (attributions, belief) = postcard::take_from_bytes(bytes.strip_prefix(&[FORMAT])?).ok()?;
+        Some(Self { model, belief: model.policy.saved_belief(belief)?, day: None, attributions })
+    }
+
+    /// Takes in the visits, and saves itself with the patient. The last visit stays outside what is saved,
+    /// because its outcome often comes late.
+    pub fn after(mut self, visits: &[VisitRow], patient: &mut PatientRow) -> Result<Self> {
+        let Some((last, settled)) = visits.split_last() else { return Ok(self) };
+        let remembers = self.model.policy.remembers();
+        settled.iter().try_for_each(|visit| self.update(visit, remembers))?;
+        if let Some(through) = settled.last() {
+            let attributions = postcard::to_stdvec(&self.attributions).expect("attributions are plain data");
+            patient.belief = Some([&[FORMAT][..], &attributions, &self.belief.save()].concat());
+            (patient.belief_model, patient.belief_through) = (Some(self.model.id.clone()), through.visit);
+        }
+        self.update(last, true).map(|()| Self { day: day_of(last), ..self })
+    }
+
+    fn update(&mut self, row: &VisitRow, is_attributed: bool) -> Result<()> {
+        let (schema, given) = (self.model.schema(), row.treatment.as_ref().zip(row.outcome));
+        let Some((treatment, outcome)) = given.filter(|_| is_attributed) else {
+            return encoded(row, schema, |visit| self.belief.observe(visit))?;
+        };
+        if let Some(shifts) = encoded(row, schema, |visit| self.belief.learn(visit))?? {
+            let shifts = shifts.into_iter().map(|shift| shift as f32).collect();
+            let attribution = Attribution { visit: row.visit, treatment: treatment.clone(), outcome, shifts };
+            let weight = attribution.weight();
+            self.attributions.insert(self.attributions.partition_point(|kept| kept.weight() > weight), attribution);
+            self.attributions.truncate(KEPT_ATTRIBUTIONS);
+        }
+        Ok(())
+    }
+
+    /// The outcomes that moved `picked` most against the other `options`.
+    pub fn reasons(&self, picked: usize, options: &[usize]) -> Vec<Reason> {
+        let reason = |attribution: &Attribution| {
+            let leads =
+                options.iter().map(|&option| f64::from(attribution.shifts[picked] - attribution.shifts[option]));
+            Reason {
+                visit: attribution.visit,
+                treatment: attribution.treatment.clone(),
+                outcome: self.model.schema().show_outcome(attribution.outcome),
+                shift: rounded(leads.sum::<f64>() / (options.len() - 1).max(1) as f64),
+            }
+        };
+        let unseen = 1e-4 * self.model.schema().outcome.scale().sd;
+        let mut reasons: Vec<Reason> =
+            self.attributions.iter().map(reason).filter(|reason| reason.shift.abs() > unseen).collect();
+        reasons.sort_by(|a, b| b.shift.abs().total_cmp(&a.shift.abs()));
+        reasons.truncate(REASONS);
+        reasons
+    }
+}
