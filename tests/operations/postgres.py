@@ -3,11 +3,13 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
+from processes import children_of
 from server import free_port
 
 # Postgres refuses to run as root.
@@ -36,6 +38,21 @@ class Cluster:
 
     def query(self, sql):
         return self.run("psql", "--no-psqlrc", "--tuples-only", "--no-align", "--command", sql, self.url()).split()
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """Its connections stay open, and nothing answers on them."""
+        postmaster = int((self.folder / "data/postmaster.pid").read_text().split()[0])
+        # First, so that it starts no more.
+        os.kill(postmaster, signal.SIGSTOP)
+        children = children_of(postmaster)
+        try:
+            for child in children:
+                os.kill(child, signal.SIGSTOP)
+            yield
+        finally:
+            for process in [*children, postmaster]:
+                os.kill(process, signal.SIGCONT)
 
     def give(self, path):
         path.chmod(0o700)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import resource
 import socket
 import subprocess
 import time
@@ -39,26 +38,32 @@ class StartFailed(Exception):
     """Holds the log of a server that exited before it listened."""
 
 
+def start(arguments, log, variables, open_files=None):
+    """The limits are in force from the first instruction, since regimen sizes itself by them."""
+    environment = {
+        # Each thread's stack counts towards the cap, which must not depend on the number of cores.
+        "TOKIO_WORKER_THREADS": "2",
+        "RAYON_NUM_THREADS": "1",
+        # By default the allocator reserves a gibibyte at once, which would count too.
+        "MIMALLOC_ARENA_RESERVE": "32MiB",
+        **variables,
+    }
+    limits = [f"--data={MEMORY_CAP}", "--core=0", *([f"--nofile={open_files}"] if open_files else [])]
+    with log.open("w") as file:
+        return subprocess.Popen(["prlimit", *limits, BINARY, *arguments], env=environment, stderr=file)
+
+
 class Server:
-    def __init__(self, folder, database_url=None, tokens=True):
+    def __init__(self, folder, database_url=None, tokens=True, options=(), open_files=None):
         self.log = folder / "server.log"
-        environment = {
-            "DATABASE_URL": database_url or f"sqlite://{folder}/regimen.db",
-            # Each thread's stack counts towards the cap, which must not depend on the number of cores.
-            "TOKIO_WORKER_THREADS": "2",
-            "RAYON_NUM_THREADS": "1",
-            # By default the allocator reserves a gibibyte at once, which would count too.
-            "MIMALLOC_ARENA_RESERVE": "32MiB",
-        }
+        self.database_url = database_url or f"sqlite://{folder}/regimen.db"
+        variables = {"DATABASE_URL": self.database_url}
         self.has_tokens = tokens
         if tokens:
-            environment["REGIMEN_ADMIN_TOKENS"] = f"tester:{ADMIN_TOKEN}"
-            environment["REGIMEN_API_TOKENS"] = f"ward:{API_TOKEN}"
-        with self.log.open("w") as log:
-            command = [BINARY, "serve", "--demo", "--listen", "127.0.0.1:0"]
-            self.process = subprocess.Popen(command, env=environment, stderr=log)
-        resource.prlimit(self.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
-        resource.prlimit(self.process.pid, resource.RLIMIT_CORE, (0, 0))
+            variables["REGIMEN_ADMIN_TOKENS"] = f"tester:{ADMIN_TOKEN}"
+            variables["REGIMEN_API_TOKENS"] = f"ward:{API_TOKEN}"
+        arguments = ["serve", "--demo", "--listen", "127.0.0.1:0", *options]
+        self.process = start(arguments, self.log, variables, open_files)
         self.session = requests.Session()
         self.session.trust_env = False
         self.session.headers.update(AUTHORIZATION)
@@ -103,15 +108,18 @@ class Server:
         assert self.call("GET", "/readyz", timeout=10).status_code == 200
         assert self.ask("bystander", context={"tau": 300}).ok
 
+    def metric(self, name):
+        return int(re.search(rf"^{name} (\d+)", self.call("GET", "/metrics").text, re.M)[1])
+
     def requests_in_flight(self):
-        return int(re.search(r"^regimen_http_requests_in_flight (\d+)", self.call("GET", "/metrics").text, re.M)[1])
+        return self.metric("regimen_http_requests_in_flight")
 
     def peak_memory(self):
         return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{self.process.pid}/status").read_text())[1]) << 10
 
-    def finished_job(self, job):
+    def finished_job(self, job, seconds=30):
         def finished():
             found = self.expect(200, "GET", f"/admin/jobs/{job['id']}")
             return found["status"] not in ("queued", "running") and found
 
-        return wait_for(finished, "the job to finish")
+        return wait_for(finished, "the job to finish", seconds)

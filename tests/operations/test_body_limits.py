@@ -84,5 +84,7 @@ def test_large_bodies_wait_their_turn_and_small_ones_do_not(server):
         wait_for(lambda: bytes_under_way(server) == 0, "the uploads to be read")
         assert_no_room_for_an_upload(server)
         assert server.ask("p", context={"tau": 300}).status_code == 201
-    wait_for(lambda: server.requests_in_flight() == 0, "the uploads to be dropped")
+    wait_for(
+        lambda: 'route="/admin/models",status="400"} 5' in server.call("GET", "/metrics").text, "the uploads to end"
+    )
     assert_refused(server.call("POST", "/admin/models", data=bytes(MEBIBYTE)), 422, "invalid_checkpoint", "checkpoint")

@@ -3,14 +3,15 @@
 import contextlib
 import resource
 import select
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from limits import limit
 from refusals import QUICK_SECONDS, assert_refused
-from server import PROGRAM, wait_for
-from wire import assert_refused_on, connect, head, holds_connection, read_answer
+from server import PROGRAM, Server, wait_for
+from wire import assert_refused_on, bytes_under_way, connect, head, holds_connection, read_answer
 
 ASK = f"{PROGRAM}/patients/p/recommendations"
 
@@ -99,29 +100,84 @@ def test_slow_clients_are_cut_off_and_steady_ones_are_not(server):
             client.result()
 
 
-def test_requests_in_flight_are_shed_at_the_limit_and_not_below(server):
-    most, unfinished = limit("REQUESTS_IN_FLIGHT"), head("POST", f"{PROGRAM}/recommendations", "Content-Length: 2")
+def test_requests_in_flight_are_shed_at_the_limit_and_not_below(server, tmp_path):
+    most = limit("REQUESTS_IN_FLIGHT")
+    openings = [head("POST", f"{PROGRAM}/patients/p{n}/recommendations", "Content-Length: 2") for n in range(most)]
     with contextlib.ExitStack() as stack:
-        held = [stack.enter_context(connect(server, unfinished)) for _ in range(most - 1)]
-        wait_for(lambda: server.requests_in_flight() == most - 1, "the requests to be admitted")
-        assert server.ask("p").status_code == 201
+        held = [stack.enter_context(connect(server, opening)) for opening in openings]
+        wait_for(lambda: bytes_under_way(server) == 0, "the headers to be read")
+        assert server.requests_in_flight() == 0
 
-        held.append(stack.enter_context(connect(server, unfinished)))
-        wait_for(lambda: server.requests_in_flight() == most, "the last request to be admitted")
-        assert_refused(server.call("GET", PROGRAM), 429, "overloaded", most)
-        server.expect(200, "GET", "/healthz")
+        with contextlib.closing(sqlite3.connect(tmp_path / "regimen.db")) as other_program:
+            other_program.execute("BEGIN IMMEDIATE")
+            for connection in held[:-1]:
+                connection.sendall(b"{}")
+            wait_for(lambda: server.requests_in_flight() == most - 1, "the requests to be admitted")
+            server.expect(200, "GET", PROGRAM)
 
-        for connection in held:
-            connection.sendall(b"{}")
-        assert {read_answer(connection)[0] for connection in held} == {200}
+            held[-1].sendall(b"{}")
+            wait_for(lambda: server.requests_in_flight() == most, "the last request to be admitted")
+            assert_refused(server.call("GET", PROGRAM), 429, "overloaded", most)
+            assert_refused(server.ask("p"), 429, "overloaded", most)
+            for path in ("/healthz", "/readyz"):
+                server.expect(200, "GET", path)
+
+        assert {read_answer(connection)[0] for connection in held} == {201}
 
 
-def test_a_connection_past_the_limit_waits_for_a_place(server):
+def test_the_most_silent_connection_gives_way_at_the_limit_and_not_below(server):
+    def is_served(connection):
+        connection.sendall(head("GET", "/healthz"))
+        return read_answer(connection)[0] == 200
+
     with contextlib.ExitStack() as stack:
         held = [stack.enter_context(connect(server)) for _ in range(limit("CONNECTIONS"))]
-        held[-1].sendall(head("GET", "/healthz"))
-        assert read_answer(held[-1])[0] == 200
-        waiting = stack.enter_context(connect(server, head("GET", "/healthz")))
-        assert not has_news(waiting, 0.5)
-        held[0].close()
-        assert read_answer(waiting)[0] == 200
+        assert is_served(held[-1])
+        # It is the oldest, and no longer the most silent.
+        assert is_served(held[0])
+        assert not any(has_news(connection, 0) for connection in held)
+
+        assert is_served(stack.enter_context(connect(server)))
+        assert [number for number, connection in enumerate(held) if has_news(connection, 0)] == [1]
+        assert held[1].recv(1) == b""
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        b"",
+        head("GET", "/healthz"),
+        head("GET", PROGRAM)[:-10],
+        head("GET", "/healthz") + head("GET", PROGRAM)[:-10],
+        head("POST", ASK, "Content-Length: 1000") + b"{",
+    ],
+    ids=["idle", "idle after a request", "half the headers", "half the headers after a request", "a stalled body"],
+)
+def test_more_silent_clients_than_open_files_hold_up_nobody(tmp_path, opening):
+    # Waiting for the silent ones to time out would take twice this.
+    prompt = min(limit("HEADER_TIME"), limit("BODY_TIME")) / 2
+    with Server(tmp_path, open_files=1_024) as server, contextlib.ExitStack() as stack:
+        for _ in range(1_500):
+            stack.enter_context(connect(server, opening))
+        started = time.monotonic()
+        for request, status in [
+            (head("GET", "/healthz"), 200),
+            (head("GET", "/readyz"), 200),
+            (head("POST", ASK, "Content-Length: 2") + b"{}", 201),
+            (head("GET", f"{PROGRAM}/patients/p"), 200),
+        ]:
+            assert read_answer(stack.enter_context(connect(server, request)))[0] == status
+        assert time.monotonic() - started < prompt
+
+        # Files are left for a job's process too.
+        job = server.expect(202, "POST", "/admin/train", json={"simulator": "alzheimer", "patients": 10, "visits": 2})
+        assert server.finished_job(job)["status"] == "succeeded"
+
+
+def test_more_clients_that_read_nothing_than_open_files_hold_up_nobody(tmp_path):
+    # Few, since the kernel holds megabytes for each.
+    with Server(tmp_path, open_files=128) as server, contextlib.ExitStack() as stack:
+        for _ in range(50):
+            connection = stack.enter_context(connect(server, head("GET", "/docs/viewer/swagger-ui-bundle.js") * 20))
+            assert has_news(connection, limit("HEADER_TIME") / 2)
+        server.expect(200, "GET", "/healthz", timeout=limit("HEADER_TIME") / 2)

@@ -1,11 +1,15 @@
 """SQLite on a disk that fills up."""
 
+import contextlib
 import errno
+import shutil
+import sqlite3
 import subprocess
 
 import pytest
+from care import care_going_on
 from refusals import assert_refused
-from server import PROGRAM, Server
+from server import PROGRAM, Server, wait_for
 
 DISK_BYTES = 16 << 20
 
@@ -90,3 +94,58 @@ def test_a_small_write_that_still_fits_does_not_make_the_server_ready(disk, tmp_
         assert server.ask("second").status_code == 503
         server.call("GET", f"{PROGRAM}/patients/first")
         assert_refused(server.call("GET", "/readyz"), 503, "not_ready", "database")
+
+
+def resize(disk, size):
+    subprocess.run(["mount", "-o", f"remount,size={size}", disk], check=True)
+
+
+def files_holding(disk, traces):
+    return sorted(file.name for file in disk.iterdir() if any(trace in file.read_bytes() for trace in traces))
+
+
+def grow(file, size):
+    """With an audit trail of other people's reads."""
+    with contextlib.closing(sqlite3.connect(file)) as database:
+        while file.stat().st_size < size:
+            with database:
+                insert = "INSERT INTO audit (at, actor, action, detail) VALUES ('2026-01-01T00:00:00Z', 'a', 'read', ?)"
+                database.executemany(insert, [[f'"{"-" * 900}"']] * 1_000)
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+@pytest.mark.parametrize("restarts", [False, True], ids=["running on", "restarted"])
+def test_an_erasure_on_a_tight_disk_says_that_it_is_unfinished_and_finishes_by_itself(disk, tmp_path, restarts):
+    url, patient, context = f"sqlite://{disk}/regimen.db", "erased-7f3a9c", {"tau": 317.04213, "diagnosis": "rare-5e1d"}
+    traces = [str(value).encode() for value in (patient, *context.values())]
+    resize(disk, 400_000_000)
+    with contextlib.ExitStack() as stack:
+        server = stack.enter_context(Server(tmp_path, url))
+        assert server.ask(patient, context=context).status_code == 201
+        kept = {"kept": server.ask("kept", context={"tau": 300}).json()}
+        grow(disk / "regimen.db", 104_000_000)
+        # Now the patient is in the WAL too.
+        server.expect(200, "PATCH", f"{PROGRAM}/patients/{patient}/visits/1", json={"treatment": "none", "outcome": 20})
+        assert server.ask(patient, context=context).status_code == 201
+        assert {"regimen.db", "regimen.db-wal"} <= set(files_holding(disk, traces))
+        used = shutil.disk_usage(disk).used
+        resize(disk, used + 80_000_000)
+
+        erasure = server.expect(200, "DELETE", f"{PROGRAM}/patients/{patient}")
+        assert shutil.disk_usage(disk).used <= used
+        assert erasure["finished"] is False
+        assert "disk" in erasure["unfinished"]
+        if restarts:
+            server.kill()
+            server = stack.enter_context(Server(tmp_path, url))
+        assert server.metric("regimen_erasure_unfinished") == 1
+        server.expect(404, "GET", f"{PROGRAM}/patients/{patient}")
+        assert_holds_exactly(server, kept)
+        server.check_serving()
+
+        with care_going_on(server):
+            resize(disk, 400_000_000)
+            wait_for(lambda: server.metric("regimen_erasure_unfinished") == 0, "the erasure to finish")
+        assert files_holding(disk, traces) == []
+        [visit] = server.expect(200, "GET", f"{PROGRAM}/patients/kept")["visits"]
+        assert visit["recommendation"] == kept["kept"]

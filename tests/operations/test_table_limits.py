@@ -5,6 +5,7 @@ import gzip
 import pytest
 from limits import limit
 from refusals import assert_refused
+from server import Server
 
 MEBIBYTE = 1 << 20
 
@@ -97,11 +98,14 @@ def test_rows(server):
     assert_refused(upload(server, b"drug,score\n" + b"a,1\n" * (most + 1)), 422, "too_many_rows", most)
 
 
-def test_cells(server):
+def test_cells(tmp_path):
     features = list(numeric_columns(limit("FEATURES")))
     rows = limit("TABLE_CELLS") // (len(features) + 2)
     file = ",".join(["drug", "score", *features]).encode() + (b"\na,1" + b"," * len(features)) * (rows + 1)
-    assert_refused(upload(server, file, features), 422, "too_many_rows", rows)
+    # Under the cap, memory runs out first. Empty cells take little of it, so the server may believe that it has more.
+    with Server(tmp_path, options=["--memory-mib=4096"]) as server:
+        assert_refused(upload(server, file, features), 422, "too_many_rows", rows)
+        server.check_serving()
 
 
 def gzipped_run(byte, mebibytes):
