@@ -106,29 +106,6 @@ def test_an_open_answer_is_hidden_once_an_ingredient_rules_out_one_of_its_option
     expect(console.rows("Recommendation")).to_contain_text(["plain"])
 
 
-def test_the_console_and_the_server_agree_on_what_an_exclusion_covers(console):
-    server = console.server
-    serve(server, ["Augmentin", "plain"], ingredients={"Augmentin": ["amoxicillin"]})
-    treatments = ["AUGMENTIN_625", "duo", "duo+steroid", "steroid", "loop", "AZT+3TC", "azt300/ddI", "ddI", "d4T"]
-    treatments += ["aztreonam", "dose 1.5", "dose 1", "vit. B12", "Caféine20", "ＡＺＴ forte", "++", "plain"]
-    serve(server, treatments)
-    medications = {"duo": ["augmentin 1g"], "loop": ["loop"]}
-    codes = {"augmentin 1g": ["urn:test|1"], "loop": ["urn:test|2"]}
-    server.expect(200, "PUT", f"{ADMIN}/mapping", json={"medications": codes, "treatments": medications})
-    program = server.expect(200, "GET", "/v1/programs/own")
-    assert program["ingredients"] and program["medications"]
-
-    console.open()
-    script = "async (given) => [...(await import('/console/exclusions.js')).coveredTreatments(...given)]"
-    parts = ["amoxicillin", "augmentin", "1g", "azt", "AZT 300", "300", "3tc", "tc", "d", "4t", "dose", "1", "5", "vit"]
-    for index, name in enumerate([*treatments, *parts, "b", "12", "cafe\u0301ine", "cafeine", "+"]):
-        patient = f"/v1/programs/own/patients/p{index}"
-        saved = server.call("PUT", f"{patient}/exclusions", json=[name])
-        assert saved.ok or saved.json()["code"] == "unknown_treatment"
-        excluded = server.expect(201, "POST", f"{patient}/recommendations", json={})["excluded"]
-        assert console.page.evaluate(script, [program, [name]]) == excluded, name
-
-
 def test_a_switch_that_could_loosen_an_exclusion_is_refused_with_the_reason(console):
     server = console.server
     serve(server, ["Augmentin", "plain"])

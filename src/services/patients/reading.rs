@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::chart::{Draft, Patients, Request, Tagged};
 use super::visit::VisitView;
+use crate::decision::Eligibility;
 use crate::error::{Error, Kind, Result};
 use crate::json;
 use crate::policies::Model;
@@ -22,6 +23,8 @@ pub struct Patient {
     pub program: String,
     pub patient: String,
     pub exclusions: Vec<String>,
+    /// The treatments that those cover.
+    pub ruled_out: Vec<String>,
     /// The treatments that the next question leaves out unless it sends its own `exclude`.
     pub exclude: Vec<String>,
     // Last, since a long chart is sent as this with no visits, and then those.
@@ -31,10 +34,12 @@ pub struct Patient {
 impl Patient {
     pub(super) fn new(draft: &Draft, visits: &[VisitRow]) -> Result<Self> {
         let schema = draft.served.model.schema();
+        let exclusions: Vec<String> = json::read(&draft.patient.exclusions)?;
         Ok(Self {
             program: draft.request.key.program.clone(),
             patient: draft.request.key.name.clone(),
-            exclusions: json::read(&draft.patient.exclusions)?,
+            ruled_out: Eligibility::new(&draft.served.formulary(), &[], &exclusions, &mut Vec::new()).excluded_names(),
+            exclusions,
             exclude: draft.current_exclude()?,
             visits: visits.iter().map(|visit| VisitView::new(visit, schema)).collect::<Result<_>>()?,
         })

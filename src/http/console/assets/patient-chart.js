@@ -1,7 +1,6 @@
 // One patient's chart, and the changes to it. Each carries the ETag, so a stale page overwrites nothing.
 
 import { get, getProgram, path, post, Problem, request } from "./api.js";
-import { coveredTreatments } from "./exclusions.js";
 
 /** When a visit was, if that is known. An undated visit's `at` is only when it was entered. */
 export const timeOf = (visit) => (visit?.undated ? undefined : visit?.at);
@@ -10,6 +9,8 @@ export class Chart extends EventTarget {
   program;
   visits = [];
   exclusions = [];
+  /** The treatments that the standing exclusions cover. */
+  ruledOut = new Set();
   /** What the next question leaves out, unless it sends its own list. */
   exclude = [];
   etag;
@@ -39,11 +40,6 @@ export class Chart extends EventTarget {
 
   get currentNumber() {
     return this.openVisit?.visit ?? this.#lastNumber + 1;
-  }
-
-  /** The set of treatments that a standing exclusion covers. */
-  get ruledOut() {
-    return coveredTreatments(this.program, this.exclusions);
   }
 
   async load() {
@@ -88,7 +84,8 @@ export class Chart extends EventTarget {
 
   async #read() {
     const response = await request("GET", this.#address);
-    ({ visits: this.visits, exclusions: this.exclusions, exclude: this.exclude } = await response.json());
+    const { visits, exclusions, exclude, ruled_out: ruledOut } = await response.json();
+    Object.assign(this, { visits, exclusions, exclude, ruledOut: new Set(ruledOut) });
     this.etag = response.headers.get("ETag");
     this.#lastNumber = Math.max(this.#lastNumber, this.visits.at(-1)?.visit ?? 0);
   }

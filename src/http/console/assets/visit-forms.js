@@ -1,13 +1,15 @@
 // A visit's three steps: ask, record what was given, and record what happened.
 
 import { el } from "./dom.js";
-import { folded } from "./exclusions.js";
 import { namesField, nodesOf, timeField } from "./fields.js";
 import { form } from "./form.js";
 import { day, listed } from "./format.js";
 import { timeOf } from "./patient-chart.js";
 import { confirmedNames, contextFields, contextLayout, outcomeField, treatmentField } from "./visit-fields.js";
 import { announce, button, card, disclosure, muted } from "./widgets.js";
+
+/** The API takes two treatments for one where they differ only in letter case or spacing. */
+const folded = (name) => name.normalize("NFKC").trim().replace(/\s+/g, " ").toLowerCase();
 
 export function askCard(chart, done) {
   const { program, openVisit } = chart;
