@@ -3,6 +3,7 @@
 mod access;
 mod asking;
 mod cds;
+mod characterisation;
 mod charts;
 mod command_line;
 mod contract_model;
