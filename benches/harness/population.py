@@ -28,7 +28,7 @@ class Population:
 
 
 def name_of(number: str) -> str:
-    """From SQL for a patient's number to SQL for their name."""
+    """From SQL for a patient's number to SQL for their name, which folding leaves as it is."""
     return f"'{COPY}' || {number}"
 
 
@@ -45,8 +45,8 @@ def populate(regimen: Regimen, database: Database, patients: int, visits: int) -
             for visit in history:
                 client.ask_and_record(f"{PATIENTS}/{ORIGINAL}{number}", visit)
     with database.filling() as connection:
-        pseudonym = pseudonym_of("number")
-        copy_rows(connection, patients, "patients", "pseudonym", {"pseudonym": pseudonym, "name": name_of("number")})
+        pseudonym, name = pseudonym_of("number"), name_of("number")
+        copy_rows(connection, patients, "patients", "pseudonym", {"pseudonym": pseudonym, "name": name, "folded": name})
         copy_rows(connection, patients, "visits", "patient", {"patient": pseudonym})
         copy_rows(connection, patients, "audit", "patient", {"patient": pseudonym})
     return population

@@ -24,6 +24,8 @@ START_SECONDS = 30
 class Server:
     def __init__(self, process: subprocess.Popen[bytes], port: int) -> None:
         self.process, self.port = process, port
+        # A job's process takes its peak with it when it ends, so that is noted while it runs.
+        self.peak_with_job_mb = 0.0
 
     def connect(self, timeout: float = 120) -> closing[HTTPConnection]:
         return closing(HTTPConnection(HOST, self.port, timeout))
@@ -41,10 +43,11 @@ class Server:
         return family_memory_mb(self.process.pid, "VmRSS")
 
     def peak_mb(self) -> float:
-        return family_memory_mb(self.process.pid, "VmHWM")
+        return max(family_memory_mb(self.process.pid, "VmHWM"), self.peak_with_job_mb)
 
     def forget_peak(self) -> None:
         forget_peak_memory(self.process.pid)
+        self.peak_with_job_mb = 0.0
 
     def wait_for_a_recommendation(self) -> None:
         deadline = perf_counter() + START_SECONDS
@@ -59,6 +62,7 @@ class Server:
     def wait_for_job(self, job: dict[str, Any], *, past: tuple[str, ...] = ("queued", "running")) -> Any:
         while job["status"] in past:
             sleep(0.02)
+            self.peak_with_job_mb = self.peak_mb()
             job = self.call("GET", f"/admin/jobs/{job['id']}")
         if job["status"] == "failed":
             sys.exit(f"a job failed: {job['error']}")

@@ -18,7 +18,7 @@ from peers.statements import Request, ask_and_record
 # Durability and erasure as the service has them, and whatever else made it faster.
 SQLITE_SETTINGS = """PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -64000; PRAGMA mmap_size = 1000000000; PRAGMA wal_autocheckpoint = 16000"""
-# As in src/store/postgres.rs.
+# As the service sets them for each connection.
 POSTGRES_SETTINGS = (
     "-c enable_seqscan=off -c enable_hashjoin=off -c enable_mergejoin=off -c jit=off "
     "-c plan_cache_mode=force_generic_plan"

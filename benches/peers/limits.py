@@ -42,7 +42,7 @@ def rows_of_a_recommendation(database: sqlite3.Connection) -> list[str]:
         ((last,),) = database.execute(f"SELECT max(rowid) FROM {table}")
         return f"INSERT INTO {table} SELECT {values} FROM {table} WHERE rowid = {last}"
 
-    patient = copy("patients", {"pseudonym": ":key", "name": ":key"})
+    patient = copy("patients", {"pseudonym": ":key", "name": ":key", "folded": ":key"})
     return [patient, copy("visits", {"patient": ":key"}), copy("audit", {"id": "NULL", "patient": ":key"})]
 
 

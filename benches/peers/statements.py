@@ -1,4 +1,4 @@
-"""The statements of src/store/charts/, for returning patients: by the row on SQLite, and by the batch on Postgres.
+"""The service's statements on charts, for returning patients: by the row on SQLite, and by the batch on Postgres.
 
 So that no driver is the limit, each has one parameter, `:turn`, from which the database works out the keys.
 The other values are literals, taken from the rows of a visit that the service stored.
@@ -12,16 +12,30 @@ from harness.population import STRIDE, Population, name_of, pseudonym_of
 from harness.servers import PROGRAM
 
 READ = """
-    SELECT asked.position, g.name, g.model, g.serving,
-        coalesce(p.pseudonym, ''), coalesce(p.version, 0), coalesce(p.exclusions, '[]'), coalesce(p.last_visit, 0),
+    SELECT asked.position, g.name, g.model, g.serving, g.dropped, g.revision,
+        coalesce(p.pseudonym, ''), coalesce(p.version, 0), coalesce(p.exclusions, '[]'),
+        coalesce(p.exclude, '[]'), coalesce(p.exclude_through, 0), coalesce(p.last_visit, 0),
         p.belief_model, coalesce(p.belief_through, 0), p.belief,
-        coalesce(v.visit, 0), coalesce(v.version, 0), coalesce(v.at, ''), coalesce(v.context, ''),
-        v.treatment, v.outcome, v.asked_in, v.question, v.answer
-    FROM asked JOIN programs g ON g.name = asked.program
+        coalesce(v.visit, 0), coalesce(v.version, 0), coalesce(v.at, ''), coalesce(v.undated, 0) = 1,
+        coalesce(v.context, ''), v.treatment, v.outcome, v.asked_in, v.question, v.answer,
+        CASE WHEN p.pseudonym IS NULL THEN
+            (SELECT t.name FROM patients t WHERE t.program = asked.program AND t.folded = asked.folded LIMIT 1)
+        END
+    FROM asked CROSS JOIN programs g
     LEFT JOIN patients p ON p.program = asked.program AND p.name = asked.name
     LEFT JOIN visits v ON v.patient = p.pseudonym AND v.visit > p.belief_through AND v.voided = 0
-        AND v.version = (SELECT max(version) FROM visits w WHERE w.patient = v.patient AND w.visit = v.visit)"""
-SWAPPED = ("version", "exclusions", "last_visit", "belief_model", "belief_through", "belief")
+        AND v.version = (SELECT max(version) FROM visits w WHERE w.patient = v.patient AND w.visit = v.visit)
+    WHERE g.name = asked.program"""
+SWAPPED = (
+    "version",
+    "exclusions",
+    "exclude",
+    "exclude_through",
+    "last_visit",
+    "belief_model",
+    "belief_through",
+    "belief",
+)
 # SQL for each value, by column.
 Values = dict[str, str]
 
@@ -41,14 +55,15 @@ def ask_and_record(population: Population, size: int) -> list[Request]:
         (patient,) = stored_rows(database, connection, "patients", "pseudonym", "version")
         visits = stored_rows(database, connection, "visits", "patient", "version")[-2:]
         entries = stored_rows(database, connection, "audit", "patient", "id")[-2:]
+        ((revision,),) = connection.execute(f"SELECT revision FROM programs WHERE name = '{PROGRAM}'")
     turn = ":turn" if isinstance(database, Sqlite) else "turn"
     number, visit_number = f"({turn} * {STRIDE} % {patients})", f"({turn} / {patients} + {population.visits + 1})"
-    asked = {"position": turn, "program": f"'{PROGRAM}'", "name": name_of(number)}
+    asked = {"position": turn, "program": f"'{PROGRAM}'", "name": name_of(number), "folded": name_of(number)}
     keys, asked_in = {"patient": pseudonym_of(number), "visit": visit_number}, f"2 * {visit_number} - 1"
     requests = []
     for version, visit, entry in zip((asked_in, f"2 * {visit_number}"), visits, entries, strict=True):
         new = patient | {"pseudonym": keys["patient"], "version": version, "last_visit": visit_number}
-        new["belief_through"] = f"{visit_number} - 2"
+        new |= {"exclude_through": visit_number, "belief_through": f"{visit_number} - 2", "revision": str(revision)}
         rows = (asked, new, visit | keys | {"version": version, "asked_in": asked_in}, entry | keys)
         requests.append(by_the_row(*rows) if isinstance(database, Sqlite) else by_the_batch(size, *rows))
     return requests
@@ -102,4 +117,6 @@ def update(patient: Values) -> str:
 
 
 def is_swappable(patient: Values) -> str:
-    return f"pseudonym = {patient['pseudonym']} AND version = {patient['version']} - 1"
+    """Neither the patient nor their program has changed since the read."""
+    return f"""pseudonym = {patient["pseudonym"]} AND version = {patient["version"]} - 1
+        AND {patient["revision"]} = (SELECT g.revision FROM programs g WHERE g.name = {patient["program"]})"""
