@@ -52,6 +52,8 @@ pub const REQUESTS_IN_FLIGHT: usize = 1_024;
 pub const LONG_CHARTS_IN_FLIGHT: usize = 64;
 /// Request bodies held in memory at once, over all connections.
 pub const BODY_BYTES_IN_FLIGHT: usize = 320 << 20;
+/// Checkpoints held in memory for their downloads.
+pub const DOWNLOAD_BYTES_IN_FLIGHT: usize = 128 << 20;
 
 pub const HEADER_BYTES: usize = 64 << 10;
 

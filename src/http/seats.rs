@@ -22,6 +22,7 @@ pub struct Occupant {
     /// In milliseconds since the epoch.
     heard_at: AtomicU64,
     has_asked: AtomicBool,
+    is_being_served: AtomicBool,
     /// Cancelled once it should close as soon as it can.
     pub evicted: CancellationToken,
 }
@@ -30,6 +31,22 @@ impl Occupant {
     pub fn hear(&self) {
         self.has_asked.store(true, Relaxed);
         self.heard_at.store(self.epoch.elapsed().as_millis() as u64, Relaxed);
+    }
+
+    pub async fn served_by<T>(self: Arc<Self>, handler: impl Future<Output = T>) -> T {
+        self.is_being_served.store(true, Relaxed);
+        let response = handler.await;
+        self.is_being_served.store(false, Relaxed);
+        response
+    }
+
+    /// Ends once it is evicted, and all that keeps it is an answer that the client is slow to take.
+    pub async fn overstays(&self) {
+        self.evicted.cancelled().await;
+        while self.is_being_served.load(Relaxed) {
+            tokio::time::sleep(GRACE).await;
+        }
+        tokio::time::sleep(GRACE).await;
     }
 
     pub fn has_asked(&self) -> bool {
@@ -79,6 +96,7 @@ impl Seats {
             epoch: self.epoch,
             heard_at: AtomicU64::new(self.epoch.elapsed().as_millis() as u64),
             has_asked: AtomicBool::new(false),
+            is_being_served: AtomicBool::new(false),
             evicted: CancellationToken::new(),
         });
         self.last_number += 1;

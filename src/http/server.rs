@@ -46,7 +46,7 @@ async fn converse(stream: TcpStream, seat: Seat, router: Router, stop: Cancellat
     let service = service_fn(|mut request: hyper::Request<_>| {
         seat.occupant.hear();
         request.extensions_mut().insert(seat.occupant.clone());
-        router.call(request)
+        seat.occupant.clone().served_by(router.call(request))
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
@@ -64,6 +64,10 @@ async fn converse(stream: TcpStream, seat: Seat, router: Router, stop: Cancellat
     // hyper would wait for the rest of a first request's headers.
     if seat.occupant.has_asked() {
         connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+        tokio::select! {
+            biased;
+            _ = connection => {}
+            () = seat.occupant.overstays() => {}
+        }
     }
 }

@@ -1,4 +1,5 @@
 use axum::Json;
+use axum::body::Bytes;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -65,7 +66,7 @@ pub async fn get_model_card(State(app): State<App>, Names([id]): Names<1>) -> Re
     responses((status = OK, body = File, content_type = "application/octet-stream")),
 )]
 pub async fn download_checkpoint(State(app): State<App>, actor: Actor, Names([id]): Names<1>) -> Result<Response> {
-    let checkpoint = app.services.models.download(&actor, &id).await?;
+    let checkpoint = Bytes::from_owner(app.services.models.download(&actor, &id).await?);
     // The id was found, so it is hexadecimal.
     Ok(([(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{id}.safetensors\""))], checkpoint)
         .into_response())

@@ -3,8 +3,8 @@
 use crate::error::{Error, Kind, Result};
 use crate::limits;
 
-/// At the most, beside the text: a cell's end and two forms of its number, and a row's keys and place in the order.
-const CELL_BYTES: usize = 15;
+/// At the most, beside the text: a cell's end, its number by column and by row, and a row's keys and place in the order.
+const CELL_BYTES: usize = 20;
 const ROW_BYTES: usize = 150;
 /// A file may be held as it came, unpacked, decoded and cut into cells, all at once.
 const COPIES_OF_THE_TEXT: usize = 4;

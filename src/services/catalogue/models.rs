@@ -4,15 +4,15 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, RwLock};
 
 use serde::Serialize;
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
-use crate::error::{Error, Result, quoted};
-use crate::json;
+use crate::error::{Error, Kind, Result, quoted};
 use crate::memory::Budget;
 use crate::policies::{Description, Model};
 use crate::store::{Actor, ModelRow, NewModel, Page, Paged, Store};
+use crate::{json, limits};
 
 const KEPT_READY: usize = 32;
 /// A model takes up to four times its checkpoint's bytes, so those that are ready take at most a quarter of the memory.
@@ -45,6 +45,18 @@ pub fn unknown_model(id: &str) -> Error {
     Error::not_found("unknown_model", format!("there is no model {}", quoted(id)))
 }
 
+/// A checkpoint on its way to a client.
+pub struct Download {
+    checkpoint: Vec<u8>,
+    _room: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for Download {
+    fn as_ref(&self) -> &[u8] {
+        &self.checkpoint
+    }
+}
+
 /// A model, and its checkpoint's size.
 type Loaded = (Arc<Model>, usize);
 
@@ -57,6 +69,7 @@ pub struct Models {
     /// The ids of the models that have opened. Holding it also keeps loads to one at a time.
     opened: Arc<Mutex<HashSet<String>>>,
     cores: Arc<Semaphore>,
+    download_bytes: Arc<Semaphore>,
 }
 
 impl Models {
@@ -67,6 +80,7 @@ impl Models {
             most_bytes_ready: memory.total() / MEMORY_TO_CHECKPOINTS,
             opened: Arc::default(),
             cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)).into(),
+            download_bytes: Semaphore::new(limits::DOWNLOAD_BYTES_IN_FLIGHT).into(),
         }
     }
 
@@ -151,10 +165,14 @@ impl Models {
         self.store.models(page).await?.try_map(ModelView::try_from)
     }
 
-    pub async fn download(&self, actor: &Actor, id: &str) -> Result<Vec<u8>> {
+    pub async fn download(&self, actor: &Actor, id: &str) -> Result<Download> {
+        let alone = self.opened.lock().await;
         let checkpoint = self.checkpoint(id).await?;
+        let busy = |_| Error::new(Kind::Busy, "overloaded", "too many checkpoints are being downloaded");
+        let room = self.download_bytes.clone().try_acquire_many_owned(checkpoint.len() as u32).map_err(busy)?;
+        drop(alone);
         self.store.note(actor.did("download_model").with(serde_json::json!({"model": id}))).await?;
-        Ok(checkpoint)
+        Ok(Download { checkpoint, _room: room })
     }
 
     pub async fn checkpoint(&self, id: &str) -> Result<Vec<u8>> {

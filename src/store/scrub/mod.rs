@@ -86,6 +86,7 @@ impl Store {
     async fn try_to_scrub(&self, extent: Extent) -> Result<Option<Delay>> {
         let _alone = self.scrubbing.lock().await;
         self.discard_datasets().await?;
+        self.discard_visits().await?;
         let due = marks::all(&mut self.database.read().await?).await?;
         match self.database.file() {
             _ if due.is_empty() => Ok(None),

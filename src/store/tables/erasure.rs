@@ -3,11 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::audit::{self, IS_RARE};
-use super::marks;
 use super::rows::Actor;
+use super::{marks, settings};
 use crate::error::Result;
 use crate::store::Store;
-use crate::store::driver::{joined, sql};
+use crate::store::driver::{Session, joined, sql};
+
+/// The longest chart takes seconds to delete, and other patients' writes must not wait for all of it.
+const VISITS_A_COMMIT: u64 = 200;
+/// With a pseudonym, the name of a setting that stands while that patient's visits are being deleted.
+const VISITS_DUE: &str = "visits_due:";
 
 /// Something that a restore must not bring back. It names no person.
 #[derive(Debug, Serialize, Deserialize)]
@@ -17,6 +22,13 @@ pub enum Erased {
     Patient(String),
     Dataset(String),
     Model(String),
+}
+
+/// Returns whether there may be more.
+async fn delete_some_visits(session: &mut Session, pseudonym: &str) -> Result<bool> {
+    let delete = sql("DELETE FROM visits WHERE patient = $1
+        AND visit IN (SELECT visit FROM visits WHERE patient = $1 ORDER BY visit LIMIT $2)");
+    Ok(delete.bind(pseudonym).bind(VISITS_A_COMMIT as i64).run(session).await? >= VISITS_A_COMMIT)
 }
 
 impl Store {
@@ -30,7 +42,10 @@ impl Store {
         let Some(program): Option<String> = delete.bind(pseudonym).bind(version).value(&mut session).await? else {
             return session.commit().await.map(|()| None);
         };
-        sql("DELETE FROM visits WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
+        let has_more = delete_some_visits(&mut session, pseudonym).await?;
+        if has_more {
+            settings::set(&mut session, &format!("{VISITS_DUE}{pseudonym}"), pseudonym).await?;
+        }
         sql("DELETE FROM cards WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
         sql("UPDATE audit SET detail = NULL WHERE patient = $1").bind(pseudonym).run(&mut session).await?;
         let mut entry = actor.did("erase").in_program(&program);
@@ -43,7 +58,26 @@ impl Store {
             &format!("{request} ->> 'kind' = 'train' AND {request} -> 'request' ->> 'program' = $1 RETURNING id"),
         ]);
         let jobs = restart.bind(program).values(&mut session).await?;
-        session.commit().await.map(|()| Some(jobs))
+        session.commit().await?;
+        // The patient is gone either way, and the scrub that follows tries again and reports.
+        if has_more && self.discard_visits().await.is_err() {
+            tracing::warn!("an erased patient's visits are not all deleted yet");
+        }
+        Ok(Some(jobs))
+    }
+
+    /// Deletes the rest of erased patients' visits.
+    pub(in crate::store) async fn discard_visits(&self) -> Result<()> {
+        let due = sql("SELECT name, value FROM settings WHERE name LIKE $1").bind(format!("{VISITS_DUE}%"));
+        let due: Vec<(String, String)> = due.all(&mut self.database.read().await?).await?;
+        for (name, pseudonym) in due {
+            while delete_some_visits(&mut self.database.writer().await?.with_bulk_timeout(), &pseudonym).await? {}
+            let mut session = self.database.write().await?;
+            sql("DELETE FROM settings WHERE name = $1").bind(name).run(&mut session).await?;
+            marks::set(&mut session, marks::OF_A_PATIENT).await?;
+            session.commit().await?;
+        }
+        Ok(())
     }
 
     /// From the audit trail, oldest first. A model that was added again since is left out.
