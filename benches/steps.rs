@@ -3,17 +3,13 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use regimen::maths::{quantile, random};
-use regimen::policies::examples::Examples;
-use regimen::policies::seq_gsm::thesis::Trainer;
-use regimen::policies::{Latent, Model, Question, Selection, Training};
-use regimen::progress::Progress;
-use regimen::simulators::{Flaws, by_name, logged_cohort};
+use regimen::unstable::{Examples, Trainer, quantile, random};
+use regimen::{Latent, Model, NoiseSettings, Progress, Protocol, Situation, Training, logged_cohort, simulator};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn median_seconds(mut step: impl FnMut() -> regimen::error::Result<()>) -> anyhow::Result<f64> {
+fn median_seconds(mut step: impl FnMut() -> regimen::Result<()>) -> anyhow::Result<f64> {
     let (mut times, began) = (Vec::new(), Instant::now());
     while began.elapsed() < Duration::from_secs(2) {
         let started = Instant::now();
@@ -26,7 +22,7 @@ fn median_seconds(mut step: impl FnMut() -> regimen::error::Result<()>) -> anyho
 fn main() -> anyhow::Result<()> {
     // SAFETY: no other thread exists yet. src/main.rs does the same, and says why.
     unsafe { std::env::set_var("CANDLE_NUM_THREADS", "1") };
-    let cohort = logged_cohort(&*by_name("alzheimer")?, Flaws::default(), 128, 6, 0)?;
+    let cohort = logged_cohort(&*simulator("alzheimer")?, NoiseSettings::default(), 128, 6, 0)?;
     let (examples, random) = (Examples::new(&cohort)?, &mut random(0, 0));
     let training = |width, latent_size| Training {
         latent: Latent::Discrete,
@@ -45,11 +41,11 @@ fn main() -> anyhow::Result<()> {
             let model =
                 Model::load(&Model::train(&cohort, &training(width.parse()?, 100), None, &Progress::default())?)?;
             let (mut belief, allowed, context) =
-                (model.policy.new_belief(), model.supported(0), cohort.visit(1).context);
+                (model.predictor.new_belief(), model.supported(0), cohort.visit(1).context);
             belief.observe(cohort.visit(0))?;
-            let question =
-                Question { context, day: None, allowed: &allowed, selection: Selection::Sampling, draws: Some(1) };
-            median_seconds(|| belief.choose(black_box(&question), 0.5).map(|choice| _ = black_box(choice)))?
+            let situation = &Situation { context, day: None, allowed: &allowed };
+            let protocol = Protocol { draws: Some(1), ..Protocol::default() };
+            median_seconds(|| protocol.choose(&*belief, black_box(situation), 0.5).map(|choice| _ = black_box(choice)))?
         }
         _ => anyhow::bail!("say `train`, or `infer` and a width"),
     };

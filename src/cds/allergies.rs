@@ -2,7 +2,7 @@
 
 use super::fhir::{Code, Concept, Resource};
 use super::mapping::Mapping;
-use super::record::Record;
+use super::prefetch::HealthRecord;
 use crate::decision::holds;
 
 /// SNOMED CT's "no known allergy" and "no known drug allergy".
@@ -15,7 +15,7 @@ pub struct Allergy<'a> {
     pub rules_out: Vec<&'a str>,
 }
 
-impl Record<'_> {
+impl HealthRecord<'_> {
     pub fn allergies<'a>(&'a self, mapping: &'a Mapping) -> Vec<Allergy<'a>> {
         let stands = |allergy: &&&Resource| {
             !(allergy.clinical_status.says(&["inactive", "resolved"])

@@ -237,3 +237,33 @@ pub fn moment(text: &str) -> Option<Timestamp> {
     let day = || ["", "-01", "-01-01"].iter().find_map(|rest| Date::strptime("%F", format!("{text}{rest}")).ok());
     text.parse().ok().or_else(|| Offset::UTC.to_timestamp(day()?.into()).ok())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn resource(json: &str) -> Resource {
+        serde_json::from_str(json).unwrap()
+    }
+
+    #[test]
+    fn a_partial_date_starts_at_its_first_moment() {
+        for text in ["2024", "2024-01", "2024-01-01", "2024-01-01T01:00:00+01:00"] {
+            assert_eq!(moment(text), "2024-01-01T00:00:00Z".parse().ok(), "{text}");
+        }
+        assert_eq!(moment("2024-13"), None);
+    }
+
+    #[test]
+    fn a_search_with_more_pages_is_partial() {
+        assert!(resource(r#"{"resourceType": "Bundle", "link": [{"relation": "next"}]}"#).is_partial());
+        assert!(resource(r#"{"resourceType": "Bundle", "total": 1}"#).is_partial());
+        assert!(!resource(r#"{"resourceType": "Bundle", "link": [{"relation": "self"}]}"#).is_partial());
+    }
+
+    #[test]
+    fn a_modifier_extension_voids_a_status() {
+        assert!(resource(r#"{"status": "final"}"#).has_status(&["final"]));
+        assert!(!resource(r#"{"status": "final", "modifierExtension": [{}]}"#).has_status(&["final"]));
+    }
+}

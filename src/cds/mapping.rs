@@ -8,9 +8,9 @@ use utoipa::ToSchema;
 use super::fhir::Code;
 use super::service::Cds;
 use crate::decision::{Formulary, Ingredients};
+use crate::domain::{FeatureKind, Schema, check_name};
 use crate::error::{Error, Result, listed, quoted, require};
 use crate::json;
-use crate::records::{FeatureKind, Schema, check_name};
 use crate::store::{Actor, Document};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -149,8 +149,8 @@ impl Mapping {
                 "invalid_mapping",
                 "outcome.after_days must be from 0 to 3650"
             );
-            measure.check("outcome.measure", !schema.outcome.is_yes_no())?;
-            measure.values.values().try_for_each(|value| schema.read_outcome(&value.as_str().into(), &[]).map(drop))?;
+            measure.check("outcome.measure", schema.outcome.likelihood().is_additive())?;
+            measure.values.values().try_for_each(|value| schema.outcome.read(&value.as_str().into(), &[]).map(drop))?;
         }
         for (name, medications) in &self.treatments {
             require!(

@@ -1,6 +1,6 @@
 //! CDS Hooks 2.0 on FHIR R4: a health record shows a chart, and gets a card.
 //!
-//! `mapping` says what a `record`'s codes mean. `results`, `orders` and `allergies` read it, `viewing` brings the
+//! `mapping` says what the `prefetch`'s codes mean. `results`, `orders` and `allergies` read it, `viewing` brings the
 //! patient's visits up to date, and `cards` writes the answer.
 
 mod allergies;
@@ -11,7 +11,7 @@ mod feedback;
 mod fhir;
 mod mapping;
 mod orders;
-mod record;
+mod prefetch;
 mod results;
 mod service;
 mod viewing;
@@ -21,5 +21,5 @@ pub use clients::{Client, NamedClient};
 pub use discovery::Services;
 pub use feedback::Feedbacks;
 pub use mapping::Mapping;
-pub use record::Hook;
+pub use prefetch::Hook;
 pub use service::Cds;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::fhir::Resource;
 use super::mapping::Mapping;
-use super::record::Record;
+use super::prefetch::HealthRecord;
 use crate::decision::Formulary;
 
 const SIGNED: [&str; 5] = ["order", "original-order", "reflex-order", "filler-order", "instance-order"];
@@ -23,7 +23,7 @@ pub enum Ordered<'a> {
     },
 }
 
-impl Record<'_> {
+impl HealthRecord<'_> {
     /// The treatment whose medications are exactly those on active order, since a visit.
     pub fn ordered<'a>(
         &self,

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::fhir::{Resource, moment};
 use super::mapping::{Measure, OutcomeSource, Source};
-use super::record::Record;
+use super::prefetch::HealthRecord;
+use crate::domain::{Feature, Schema};
 use crate::error::{listed, quoted};
-use crate::records::{Feature, Schema};
 
 const FINAL: [&str; 3] = ["final", "amended", "corrected"];
 const DAY: SignedDuration = SignedDuration::from_hours(24);
@@ -53,7 +53,7 @@ impl Measure {
     }
 }
 
-impl Record<'_> {
+impl HealthRecord<'_> {
     /// A measure's results, oldest first. Of those that tie, the one that was listed first comes last.
     fn results(&self, measure: &Measure, statuses: &[&str]) -> Vec<(Option<Timestamp>, Read)> {
         let own =
@@ -108,14 +108,14 @@ impl Record<'_> {
             .results(&source.measure, &FINAL)
             .into_iter()
             .find(|&(at, _)| Some(earliest) < at && at <= Some(now))?;
-        at.zip(read.ok().filter(|value| schema.read_outcome(value, &[]).is_ok()))
+        at.zip(read.ok().filter(|value| schema.outcome.read(value, &[]).is_ok()))
     }
 
     /// Whether the record holds this outcome only as a result that was entered in error.
     pub fn has_withdrawn(&self, source: &OutcomeSource, schema: &Schema, outcome: f64) -> bool {
         let holds_it = |statuses| {
             let mut values = self.results(&source.measure, statuses).into_iter().filter_map(|(_, read)| read.ok());
-            values.any(|value| schema.read_outcome(&value, &[]).is_ok_and(|value| value == outcome))
+            values.any(|value| schema.outcome.read(&value, &[]).is_ok_and(|value| value == outcome))
         };
         holds_it(&["entered-in-error"]) && !holds_it(&FINAL)
     }

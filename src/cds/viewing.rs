@@ -6,13 +6,13 @@ use super::cards::{Cards, Writer};
 use super::discovery::HOOK;
 use super::mapping::Mapping;
 use super::orders::Ordered;
-use super::record::{Hook, Record};
+use super::prefetch::{HealthRecord, Hook};
 use super::service::Cds;
 use crate::decision::Exclusion;
+use crate::domain::Schema;
 use crate::error::{Error, Result, listed, quoted, require};
 use crate::ids::now;
 use crate::json;
-use crate::records::Schema;
 use crate::services::{Answer, Ask, Asked, OpenVisit, Present, Request, VisitPatch};
 use crate::store::{Actor, PatientKey};
 
@@ -20,7 +20,7 @@ use crate::store::{Actor, PatientKey};
 const MOST_STEPS: usize = 32;
 
 /// The first thing that a record calls for.
-enum Step {
+enum Action {
     Exclude(Vec<String>),
     Patch(i64, VisitPatch),
     /// This treatment is on order, and results since then are no longer what was known before choosing.
@@ -28,7 +28,13 @@ enum Step {
     Ask(Ask),
 }
 
-fn next_step(record: &Record, mapping: &Mapping, present: &Present, now: Timestamp, notes: &mut Vec<String>) -> Step {
+fn next_step(
+    record: &HealthRecord,
+    mapping: &Mapping,
+    present: &Present,
+    now: Timestamp,
+    notes: &mut Vec<String>,
+) -> Action {
     let Present { served, exclusions, last, open, .. } = present;
     let schema = served.model.schema();
     let formulary = served.formulary();
@@ -44,7 +50,7 @@ fn next_step(record: &Record, mapping: &Mapping, present: &Present, now: Timesta
     let ruled_out = allergies.iter().flat_map(|allergy| &allergy.rules_out).map(|&name| name.to_owned());
     all.extend(ruled_out.filter(|name| !exclusions.contains(name)));
     if all.len() > exclusions.len() {
-        return Step::Exclude(all);
+        return Action::Exclude(all);
     }
 
     let outcome_after = |since| record.outcome(mapping.outcome.as_ref()?, schema, since, now);
@@ -71,10 +77,10 @@ fn next_step(record: &Record, mapping: &Mapping, present: &Present, now: Timesta
                     outcome: Some(Some(outcome)),
                     ..VisitPatch::default()
                 };
-                return Step::Patch(open.visit, patch);
+                return Action::Patch(open.visit, patch);
             }
             if open.is_some() && began.is_some() {
-                return Step::Await(name.to_owned());
+                return Action::Await(name.to_owned());
             }
         }
     }
@@ -83,10 +89,10 @@ fn next_step(record: &Record, mapping: &Mapping, present: &Present, now: Timesta
         match (last.outcome, outcome_after(last.at), open) {
             // The open visit must come after that result, or the result would count for it too.
             (None, Some((at, _)), Some(open)) if open.at < at => {
-                return Step::Patch(open.visit, VisitPatch { at: Some(now), ..VisitPatch::default() });
+                return Action::Patch(open.visit, VisitPatch { at: Some(now), ..VisitPatch::default() });
             }
             (None, Some((_, outcome)), _) => {
-                return Step::Patch(last.visit, VisitPatch { outcome: Some(Some(outcome)), ..VisitPatch::default() });
+                return Action::Patch(last.visit, VisitPatch { outcome: Some(Some(outcome)), ..VisitPatch::default() });
             }
             (Some(outcome), ..) if record.has_withdrawn(source, schema, outcome) => {
                 notes.push(format!(
@@ -97,12 +103,12 @@ fn next_step(record: &Record, mapping: &Mapping, present: &Present, now: Timesta
             _ => {}
         }
     }
-    Step::Ask(question(record, mapping, schema, open.as_ref(), notes))
+    Action::Ask(question(record, mapping, schema, open.as_ref(), notes))
 }
 
 /// The record's values, over those that someone entered unless these are newer.
 fn question(
-    record: &Record,
+    record: &HealthRecord,
     mapping: &Mapping,
     schema: &Schema,
     open: Option<&OpenVisit>,
@@ -164,14 +170,16 @@ impl Cds {
     }
 
     /// Returns the cards, if this step was the last.
-    async fn take(&self, step: Step, request: &Request, writer: Writer<'_>) -> Result<Option<Cards>> {
+    async fn take(&self, step: Action, request: &Request, writer: Writer<'_>) -> Result<Option<Cards>> {
         let asked = match step {
-            Step::Exclude(all) => return self.patients.set_exclusions(request, &all.into()).await.map(|_| None),
-            Step::Patch(visit, patch) => return self.patients.patch_visit(request, visit, &patch).await.map(|_| None),
-            Step::Await(treatment) => {
+            Action::Exclude(all) => return self.patients.set_exclusions(request, &all.into()).await.map(|_| None),
+            Action::Patch(visit, patch) => {
+                return self.patients.patch_visit(request, visit, &patch).await.map(|_| None);
+            }
+            Action::Await(treatment) => {
                 return self.patients.note_read(request).await.map(|()| Some(writer.awaiting(&treatment)));
             }
-            Step::Ask(ask) => self.patients.ask(request, &ask).await,
+            Action::Ask(ask) => self.patients.ask(request, &ask).await,
         };
         if asked.as_ref().is_err_and(|error| error.code == "nothing_allowed") {
             return Ok(Some(writer.nothing_allowed()));

@@ -7,7 +7,7 @@ use anyhow::Context;
 use super::local::{print, read_model, read_text, with_bar, write_file, write_private_file};
 use super::train::Table;
 use crate::evaluation::off_policy::{FixedPolicy, Settings};
-use crate::jobs::Choosing;
+use crate::jobs::ProtocolOptions;
 use crate::jobs::evaluate::EvaluateRequest;
 use crate::json;
 
@@ -34,7 +34,7 @@ pub struct Evaluate {
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
-    serving: Choosing,
+    serving: ProtocolOptions,
     #[command(flatten, next_help_heading = "The table")]
     table: Table,
 }

@@ -10,7 +10,7 @@ use atomic_write_file::AtomicWriteFile;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::limits;
-use crate::policies::Model;
+use crate::models::Model;
 use crate::progress::Progress;
 
 pub fn read_file(path: &Path, most: usize) -> anyhow::Result<Vec<u8>> {

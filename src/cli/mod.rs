@@ -4,6 +4,7 @@ mod database;
 mod evaluate;
 mod local;
 mod operations;
+#[cfg(feature = "papers")]
 mod reproduce;
 mod serve;
 mod simulate;
@@ -41,6 +42,7 @@ enum Command {
     /// Write a simulator's past patients as CSV.
     Sample(simulate::Sample),
     /// Rerun a paper's experiments, and redraw its figures.
+    #[cfg(feature = "papers")]
     Reproduce(reproduce::Reproduce),
     /// Copy the database, while it is in use, to a new SQLite file.
     Backup(upkeep::Backup),
@@ -76,6 +78,7 @@ impl Cli {
             Command::Simulate(simulate) => simulate.run(),
             Command::Evaluate(evaluate) => evaluate.run(),
             Command::Sample(sample) => sample.run(),
+            #[cfg(feature = "papers")]
             Command::Reproduce(reproduce) => reproduce.run(),
             Command::Backup(backup) => block_on(backup.run()),
             Command::Restore(restore) => block_on(restore.run()),

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use super::local::{draft_of, print, read_file, read_model, with_bar, write_file, write_private_file};
+use crate::domain::Cohort;
 use crate::evaluation::report;
+use crate::ingest::{self, ColumnMapping, Format, Room};
 use crate::jobs::train::{self, Simulated};
-use crate::policies::Training;
-use crate::records::Cohort;
-use crate::records::table::{self, Format, Meaning, Room};
+use crate::models::Training;
 use crate::services::Dataset;
 use crate::{json, limits};
 
@@ -34,7 +34,7 @@ pub struct Train {
 #[derive(clap::Args)]
 pub struct Table {
     #[command(flatten)]
-    meaning: Meaning,
+    mapping: ColumnMapping,
     #[command(flatten)]
     format: Format,
 }
@@ -42,7 +42,7 @@ pub struct Table {
 impl Table {
     /// Says on standard error how the table was read.
     pub fn read(&self, file: &Path) -> anyhow::Result<Cohort> {
-        let reading = table::read(read_file(file, limits::TABLE_BYTES)?, &self.meaning, &self.format, Room::ANY)?;
+        let reading = ingest::read(read_file(file, limits::TABLE_BYTES)?, &self.mapping, &self.format, Room::ANY)?;
         let Dataset { patients, visits, treatments, warnings, .. } = Dataset::of(String::new(), &reading);
         eprintln!("read {patients} patients, {visits} visits and {} treatments", treatments.len());
         warnings.into_iter().filter_map(|warning| warning.detail).for_each(|detail| eprintln!("warning: {detail}"));
@@ -68,7 +68,8 @@ impl Train {
         let (model, mut result) =
             with_bar("training", |progress| train::run(&cohort, &self.training, teacher.as_ref(), progress))?;
         let page = self.output.with_extension("card.html");
-        let write = if self.training.keeps_records() && !result.synthetic { write_private_file } else { write_file };
+        let write =
+            if self.training.abilities().keeps_records && !result.synthetic { write_private_file } else { write_file };
         write(&self.output, model.checkpoint)?;
         write_file(&page, report::model_card(&model.id, &json::read(&model.description)?)?)?;
         result.report = page.display().to_string();

@@ -1,8 +1,8 @@
 //! Which treatments a patient may get.
 
 use super::ingredients::{Exclusion, Formulary, holds};
+use crate::domain::{Warning, position};
 use crate::error::{Result, listed, quoted, require};
-use crate::records::{Warning, position};
 
 pub struct Eligibility<'a> {
     treatments: &'a [String],

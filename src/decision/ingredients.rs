@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::records::{fold, position};
+use crate::domain::{fold, position};
 
 /// The one table of what treatments hold that their names do not show.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::ingredients::{Exclusion, Formulary, holds};
+use crate::domain::fold;
 use crate::error::{Error, Result, listed, quoted};
-use crate::records::fold;
 
 /// Fails if a treatment that an exclusion covers in `old` could be offered from `new`, under its own name or another.
 /// `retired` names treatments that are known to be gone, and not renamed.

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::Cohort;
 use crate::error::{Result, require};
-use crate::maths::Moments;
-use crate::policies::{Estimate, Model, Question};
+use crate::models::{Estimate, Model, Situation};
+use crate::numerics::Moments;
 use crate::progress::Progress;
-use crate::records::Cohort;
 
 const LISTED_CHANGES: usize = 20;
 /// With fewer patients an interval from their spread means little.
@@ -69,12 +69,12 @@ struct Opinion<'a> {
 impl<'a> Side<'a> {
     fn opinions(&self, patient: usize, min_support: usize) -> Result<Vec<Opinion<'a>>> {
         let (mut belief, allowed, mut opinions) =
-            (self.model.policy.new_belief(), self.model.supported(min_support), Vec::new());
+            (self.model.predictor.new_belief(), self.model.supported(min_support), Vec::new());
         for visit in self.cohort.history(patient) {
-            let question = Question::greedy(visit.context, visit.day, &allowed);
-            let decision = belief.decide(&question)?;
-            let first = question.best(decision.merits);
-            let predicted = decision.expected.zip(visit.treatment).map(|(expected, given)| expected[given]);
+            let situation = Situation { context: visit.context, day: visit.day, allowed: &allowed };
+            let prediction = belief.predict(&situation)?;
+            let first = situation.best(prediction.merits()?);
+            let predicted = prediction.expected()?.zip(visit.treatment).map(|(expected, given)| expected[given]);
             opinions.push(Opinion {
                 first: &self.model.schema().treatments[first],
                 was_given: visit.treatment == Some(first),

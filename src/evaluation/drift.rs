@@ -3,9 +3,9 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::maths::Moments;
-use crate::policies::inputs::tamed;
-use crate::records::{Context, Feature, FeatureKind, Schema};
+use crate::domain::{Context, Feature, FeatureKind, Schema};
+use crate::models::inputs::soft_clip;
+use crate::numerics::Moments;
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Drift {
@@ -52,7 +52,7 @@ impl<'a> Watch<'a> {
                 FeatureKind::Number(summary) => {
                     let known = values.iter().filter(|value| !value.is_nan());
                     (
-                        known.map(|&value| tamed(summary.standardise(value))).collect::<Moments>().mean,
+                        known.map(|&value| soft_clip(summary.standardise(value))).collect::<Moments>().mean,
                         0.25 + 3.0 * error,
                     )
                 }

@@ -1,14 +1,15 @@
-//! Judging policies: on simulators, and in reports.
+//! Judging policies: on simulators, on records, and in reports.
 
+mod baselines;
 pub mod comparison;
-mod contender;
 pub mod drift;
+mod metrics;
 pub mod off_policy;
+#[cfg(feature = "papers")]
 pub mod papers;
 pub mod report;
 mod simulation;
-mod tally;
 
-pub use contender::{Baseline, Contender};
-pub use simulation::Simulation;
-pub use tally::{Checkup, PolicyResult};
+pub use baselines::Baseline;
+pub use metrics::PolicyResult;
+pub use simulation::{Candidate, Simulation};

@@ -14,8 +14,8 @@ use utoipa::IntoParams;
 
 use super::app::App;
 use super::seats::Occupant;
+use crate::domain::check_name;
 use crate::error::{Error, Kind, Result, listed, quoted, require};
-use crate::records::check_name;
 use crate::store::{Actor, PatientKey};
 use crate::{limits, services};
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::decision::Serving;
+use crate::decision::Protocol;
 use crate::error::{Result, quoted, require};
 use crate::evaluation::comparison::{Comparison, Side, compare};
 use crate::limits;
-use crate::policies::Model;
+use crate::models::Model;
 use crate::progress::Progress;
 use crate::services::{Served, Services};
 
@@ -31,7 +31,7 @@ pub struct CompareResult {
 
 impl CompareRequest {
     /// The active model and the candidate, if the program could serve it.
-    pub(super) async fn models(&self, services: &Services) -> Result<([Arc<Model>; 2], Serving)> {
+    pub(super) async fn models(&self, services: &Services) -> Result<([Arc<Model>; 2], Protocol)> {
         let Served { model: active, serving, .. } = services.programs.served(&self.program).await?;
         let candidate = services.models.get(&self.model).await?;
         let (was, is) = (&active.schema().outcome, &candidate.schema().outcome);

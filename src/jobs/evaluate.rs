@@ -5,15 +5,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::choosing::Choosing;
+use super::protocol_options::ProtocolOptions;
 use super::simulate::REPORT_FILE;
-use crate::decision::Serving;
+use crate::domain::{Cohort, CohortSize, Schema};
 use crate::error::{Error, Result, require};
 use crate::evaluation::off_policy::{Evaluation, FixedPolicy, Settings, Target, evaluate};
 use crate::evaluation::report;
-use crate::policies::Model;
+use crate::models::Model;
 use crate::progress::Progress;
-use crate::records::{Cohort, CohortSize, Schema};
 use crate::services::Services;
 
 /// Up to this size, the server reads a cohort to check the settings against it. A larger one is left to the job.
@@ -29,7 +28,7 @@ pub struct EvaluateRequest {
     pub model: Option<String>,
     pub policy: Option<FixedPolicy>,
     #[serde(flatten)]
-    pub serving: Choosing,
+    pub serving: ProtocolOptions,
     #[serde(flatten)]
     pub settings: Settings,
 }
@@ -84,8 +83,7 @@ impl EvaluateRequest {
         let Some(model) = model else {
             return Target::fixed(self.policy.as_ref().expect("there is one or the other"), schema);
         };
-        let Serving { selection, draws, min_support, .. } = self.serving.checked(model)?;
-        Ok(Target { selection, draws, ..Target::model(model, min_support, schema)? })
+        Target::model(model, self.serving.checked(model)?, schema)
     }
 
     /// Returns the result and its files, which will be found under `folder`.

@@ -3,14 +3,13 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::choosing::Choosing;
-use crate::decision::Serving;
+use super::protocol_options::ProtocolOptions;
 use crate::error::{Result, require};
-use crate::evaluation::{Baseline, Contender, PolicyResult, Simulation, report};
+use crate::evaluation::{Baseline, Candidate, PolicyResult, Simulation, report};
 use crate::limits;
-use crate::policies::Model;
+use crate::models::Model;
 use crate::progress::Progress;
-use crate::simulators::{self, Flaws, Simulator};
+use crate::simulators::{self, NoiseSettings, Simulator};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
@@ -35,10 +34,10 @@ pub struct SimulateRequest {
     pub seed: u64,
     #[command(flatten)]
     #[serde(flatten)]
-    pub serving: Choosing,
+    pub serving: ProtocolOptions,
     #[command(flatten)]
     #[serde(default)]
-    pub flaws: Flaws,
+    pub flaws: NoiseSettings,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -63,7 +62,7 @@ impl SimulateRequest {
         &self,
         simulator: &'a dyn Simulator,
         model: Option<&Model>,
-    ) -> Result<(Simulation<'a>, Option<Contender>, Vec<Baseline>)> {
+    ) -> Result<(Simulation<'a>, Option<Candidate>, Vec<Baseline>)> {
         let (patients, rounds) = (
             self.patients.unwrap_or(simulator.usual_size().patients),
             self.rounds.unwrap_or(simulator.usual_size().rounds),
@@ -78,12 +77,12 @@ impl SimulateRequest {
         self.flaws.check(simulator)?;
         let simulation = Simulation { simulator, flaws: self.flaws, patients, rounds, seed: self.seed };
 
-        let has_kernel = model.is_some_and(|model| model.description.training.keeps_records());
+        let has_kernel = model.is_some_and(|model| model.description.training.abilities().keeps_records);
         let offered = |baseline: &Baseline| {
             if has_kernel && baseline.rule().is_some() {
                 Ok(())
             } else {
-                Contender::baseline(*baseline, &simulation).map(drop)
+                Candidate::baseline(*baseline, &simulation).map(drop)
             }
         };
         let all = <Baseline as clap::ValueEnum>::value_variants().iter().copied();
@@ -93,12 +92,11 @@ impl SimulateRequest {
         };
         baselines.iter().try_for_each(offered)?;
         require!(model.is_some() || !baselines.is_empty(), "invalid_setting", "name a `model` or some `baselines`");
-        Ok((simulation, model.map(|model| self.contender("model", model, simulator)).transpose()?, baselines))
+        Ok((simulation, model.map(|model| self.candidate("model", model, simulator)).transpose()?, baselines))
     }
 
-    fn contender(&self, name: &str, model: &Model, simulator: &dyn Simulator) -> Result<Contender> {
-        let Serving { selection, draws, min_support, .. } = self.serving.checked(model)?;
-        Ok(Contender::model(name, model, min_support, &simulator.schema())?.choosing(selection, draws))
+    fn candidate(&self, name: &str, model: &Model, simulator: &dyn Simulator) -> Result<Candidate> {
+        Candidate::model(name, model, self.serving.checked(model)?, &simulator.schema())
     }
 
     /// Refuses at once what would only fail later.
@@ -115,16 +113,16 @@ impl SimulateRequest {
     ) -> Result<(SimulateResult, Vec<(String, String)>)> {
         let simulator = simulators::by_name(&self.simulator)?;
         let model = checkpoint.map(Model::load).transpose()?;
-        let (simulation, contender, baselines) = self.plan(&*simulator, model.as_ref())?;
-        let steps = baselines.len() + contender.iter().len();
+        let (simulation, candidate, baselines) = self.plan(&*simulator, model.as_ref())?;
+        let steps = baselines.len() + candidate.iter().len();
         let mut policies = Vec::from_iter(
-            contender.map(|contender| simulation.run(&contender, &progress.step(0, steps))).transpose()?,
+            candidate.map(|candidate| simulation.run(&candidate, &progress.step(0, steps))).transpose()?,
         );
         for baseline in baselines {
             let progress = &progress.step(policies.len(), steps);
             policies.push(match checkpoint.zip(baseline.rule()) {
                 Some((checkpoint, rule)) => simulation.run(
-                    &self.contender(&baseline.name(), &Model::with_rule(checkpoint, rule)?, &*simulator)?,
+                    &self.candidate(&baseline.name(), &Model::with_rule(checkpoint, rule)?, &*simulator)?,
                     progress,
                 )?,
                 None => simulation.run_baseline(baseline, progress)?,
@@ -138,5 +136,24 @@ impl SimulateRequest {
         let (simulator, model) = (self.simulator.clone(), model.map(|model| model.id.clone()));
         let (report, csv) = (format!("{folder}/{REPORT_FILE}"), format!("{folder}/{CSV_FILE}"));
         Ok((SimulateResult { simulator, model, patients, rounds, seed, policies, report, csv }, files))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn baselines(request: serde_json::Value) -> Result<Vec<Baseline>> {
+        let request: SimulateRequest = serde_json::from_value(request).unwrap();
+        Ok(request.plan(&*simulators::by_name(&request.simulator)?, None)?.2)
+    }
+
+    #[test]
+    fn a_baseline_that_cannot_run_is_left_out_by_default_and_refused_by_name() {
+        let has_perfect_model = |request| baselines(request).unwrap().contains(&Baseline::PerfectModel);
+        assert!(has_perfect_model(serde_json::json!({"simulator": "alzheimer"})));
+        assert!(!has_perfect_model(serde_json::json!({"simulator": "alzheimer", "flaws": {"wild_outcomes": 0.1}})));
+        let named = baselines(serde_json::json!({"simulator": "alzheimer", "baselines": ["kernel"]}));
+        assert_eq!(named.unwrap_err().code, "invalid_setting");
     }
 }

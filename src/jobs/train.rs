@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::{Cohort, CohortSize};
 use crate::error::{Result, require};
 use crate::limits;
-use crate::policies::{Card, Model, Training};
+use crate::models::{Model, ModelCard, Training};
 use crate::progress::Progress;
-use crate::records::{Cohort, CohortSize};
 use crate::services::{Services, new_model};
-use crate::simulators::{self, Flaws, Simulator, logged_cohort};
+use crate::simulators::{self, NoiseSettings, Simulator, logged_cohort};
 use crate::store::NewModel;
 
 /// Names one of `dataset`, `simulator` and `program`.
@@ -47,7 +47,7 @@ pub struct Simulated {
     pub visits: Option<usize>,
     #[command(flatten)]
     #[serde(default)]
-    pub flaws: Flaws,
+    pub flaws: NoiseSettings,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -57,7 +57,7 @@ pub struct TrainResult {
     /// Where the model card's page is.
     pub report: String,
     #[serde(flatten)]
-    pub card: Card,
+    pub card: ModelCard,
 }
 
 impl Simulated {
@@ -159,4 +159,24 @@ pub fn run(
     let result =
         TrainResult { model: model.id.clone(), report, synthetic: description.synthetic, card: description.card };
     Ok((model, result))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_simulated_cohort_is_refused_just_past_its_limits() {
+        let fits = |patients, visits| {
+            let simulator = Some("alzheimer".to_owned());
+            Simulated { simulator, patients: Some(patients), visits: Some(visits), ..Simulated::default() }
+                .check()
+                .is_ok()
+        };
+        assert!(fits(833_333, 6));
+        assert!(!fits(833_334, 6));
+        assert!(!fits(4, 6));
+        assert!(!fits(100, 0));
+        assert!(Simulated { patients: Some(100), ..Simulated::default() }.check().is_err());
+    }
 }

@@ -9,7 +9,7 @@ use super::patients::{Patients, Request};
 use super::programs::Programs;
 use crate::error::{Error, Kind, Result, listed, quoted};
 use crate::json;
-use crate::policies::{Description, Training};
+use crate::models::{Description, Training};
 use crate::store::{Actor, Erased, Page, Store};
 
 /// How far a deletion has reached into the database's files. Its tables hold nothing of it either way.
@@ -148,14 +148,14 @@ impl Eraser {
         let mut ids = Vec::new();
         for (id, request) in self.store.unfinished_requests().await? {
             let JobRequest { dataset, training } = json::read::<Job>(&request)?.request;
-            ids.extend((dataset.is_some() && training.keeps_records()).then_some(id));
+            ids.extend((dataset.is_some() && training.abilities().keeps_records).then_some(id));
         }
         Ok(ids)
     }
 
     async fn models_with_records_of(&self, program: &str) -> Result<Vec<String>> {
         let may_hold = |model: &Description| {
-            model.training.keeps_records()
+            model.training.abilities().keeps_records
                 && model.program.as_ref().map_or(!model.synthetic, |source| source == program)
         };
         let mut ids = Vec::new();

@@ -8,11 +8,11 @@ use utoipa::ToSchema;
 
 use super::patients::Answer;
 use super::programs::Programs;
+use crate::domain::Warning;
 use crate::error::{Result, listed};
 use crate::evaluation::drift::{Drift, Watch};
-use crate::maths::Moments;
-use crate::policies::{Band, Estimate, Model, calibration};
-use crate::records::Warning;
+use crate::models::{Band, Estimate, Model, calibration};
+use crate::numerics::Moments;
 use crate::store::{Actor, OwnedVisit, Store};
 use crate::{json, limits};
 

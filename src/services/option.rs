@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::maths::rounded;
-use crate::policies::{Decision, Model};
+use crate::decision::Decision;
+use crate::models::Model;
+use crate::numerics::rounded;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct TreatmentOption {
@@ -34,7 +35,7 @@ impl TreatmentOption {
             treatment: model.schema().treatments[treatment].clone(),
             expected_outcome: decision.expected.as_ref().map(|expected| rounded(expected[treatment])),
             interval: decision.intervals.as_ref().map(|intervals| intervals[treatment].map(rounded)),
-            probability_best: decision.probability_best.as_ref().map(|chances| chances[treatment]),
+            probability_best: decision.probability_best.as_ref().map(|probabilities| probabilities[treatment]),
             long_term_value: decision.long_term.as_ref().map(|values| rounded(values[treatment])),
             probability: decision.probabilities[treatment],
             support: model.description.card.support[treatment],

@@ -1,8 +1,8 @@
 //! The HIV model of Adams et al. (2004), as Ernst et al. (2006) posed it: two drugs, each on or off for five days.
 
 use super::{Patient, Simulator, Size};
-use crate::maths::Random;
-use crate::records::{Feature, Goal, Outcome, Schema};
+use crate::domain::{Feature, Goal, Outcome, Schema};
+use crate::numerics::Random;
 
 /// The efficacy of the reverse transcriptase inhibitor and of the protease inhibitor.
 const TREATMENTS: [(&str, f64, f64); 4] =

@@ -4,9 +4,10 @@
 
 use rand::RngExt;
 
-use super::linear::{Course, Disease, Marker, mostly};
-use crate::maths::{Random, normal};
-use crate::records::{Feature, Goal, Outcome, Schema};
+use super::disease::{Course, Disease, Marker};
+use super::linear::mostly;
+use crate::domain::{Feature, Goal, Outcome, Schema};
+use crate::numerics::{Random, normal};
 
 const TREATMENTS: [&str; 8] = [
     "none",

@@ -5,14 +5,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Patient, Simulator};
+use crate::domain::{Cohort, Visit};
 use crate::error::{Result, require};
-use crate::maths::{Random, normal, pick, random};
-use crate::records::{Cohort, Visit};
+use crate::numerics::{Random, normal, pick, random};
 
 /// What real records do to the truth. All default to 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(default, deny_unknown_fields)]
-pub struct Flaws {
+#[schema(as = Flaws)]
+pub struct NoiseSettings {
     /// The standard deviation of noise added to each recorded outcome.
     #[arg(long, default_value_t)]
     pub outcome_noise: f64,
@@ -27,9 +28,9 @@ pub struct Flaws {
     pub wild_outcomes: f64,
 }
 
-impl Flaws {
+impl NoiseSettings {
     pub fn check(&self, simulator: &dyn Simulator) -> Result<()> {
-        let most_noise = if simulator.schema().outcome.is_yes_no() { 0.0 } else { 1e6 };
+        let most_noise = if simulator.schema().outcome.likelihood().is_additive() { 1e6 } else { 0.0 };
         let ranges = [
             ("outcome_noise", self.outcome_noise, most_noise),
             ("missing_features", self.missing_features, 1.0),
@@ -49,14 +50,14 @@ pub struct Case<'a> {
     pub context: Vec<f64>,
     /// For the draw among treatments at this visit.
     pub uniform: f64,
-    flaws: Flaws,
+    flaws: NoiseSettings,
     outcome_range: [f64; 2],
     random: Random,
 }
 
 impl<'a> Case<'a> {
     /// Patient `number` of the cohort that `seed` stands for.
-    pub fn new(simulator: &'a dyn Simulator, flaws: Flaws, seed: u64, number: u64) -> Self {
+    pub fn new(simulator: &'a dyn Simulator, flaws: NoiseSettings, seed: u64, number: u64) -> Self {
         let (patient, random) = (simulator.patient(random(seed, 2 * number)), random(seed, 2 * number + 1));
         let mut case = Self {
             patient,
@@ -104,7 +105,7 @@ impl<'a> Case<'a> {
 /// Past patients under usual care. They are never the patients of a simulation, even with the same seed.
 pub fn logged_cohort(
     simulator: &dyn Simulator,
-    flaws: Flaws,
+    flaws: NoiseSettings,
     patients: usize,
     visits: usize,
     seed: u64,

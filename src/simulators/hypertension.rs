@@ -5,9 +5,10 @@
 
 use rand::RngExt;
 
-use super::linear::{Course, Disease, Marker, mostly};
-use crate::maths::{Random, logistic, normal};
-use crate::records::{Feature, Goal, Outcome, Schema};
+use super::disease::{Course, Disease, Marker};
+use super::linear::mostly;
+use crate::domain::{Feature, Goal, Outcome, Schema};
+use crate::numerics::{Random, logistic, normal};
 
 const TREATMENTS: [&str; 6] =
     ["lifestyle", "ace_inhibitor", "beta_blocker", "calcium_blocker", "thiazide", "spironolactone"];

@@ -1,8 +1,8 @@
 //! What every simulator offers.
 
-use crate::maths::Random;
-use crate::policies::AnyPolicy;
-use crate::records::Schema;
+use crate::domain::Schema;
+use crate::models::AnyPredictor;
+use crate::numerics::Random;
 
 pub trait Simulator: Send + Sync {
     /// Names only: the ranges come from a simulated cohort.
@@ -13,7 +13,7 @@ pub trait Simulator: Send + Sync {
 
     /// Thompson sampling that knows the simulator, and of the patient only the record.
     /// Recorded outcomes carry `extra_noise` as a standard deviation.
-    fn perfect_model(&self, _extra_noise: f64) -> Option<Box<dyn AnyPolicy>> {
+    fn perfect_model(&self, _extra_noise: f64) -> Option<Box<dyn AnyPredictor>> {
         None
     }
 

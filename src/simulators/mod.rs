@@ -3,6 +3,7 @@
 mod adams;
 mod alzheimer;
 mod case;
+mod disease;
 mod hiv;
 mod hypertension;
 mod interface;
@@ -11,7 +12,7 @@ mod perfect;
 mod toy;
 mod yes_no;
 
-pub use case::{Case, Flaws, logged_cohort};
+pub use case::{Case, NoiseSettings, logged_cohort};
 pub use interface::{Patient, Simulator, Size};
 pub use toy::Toy;
 

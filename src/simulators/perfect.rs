@@ -4,13 +4,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::linear::Disease;
+use super::disease::Disease;
+use crate::domain::Visit;
 use crate::error::Result;
-use crate::maths::{add_scaled, softmax};
-use crate::policies::gaussians::{Gaussians, SAMPLES};
-use crate::policies::inputs::Inputs;
-use crate::policies::{Decision, Policy, Question, selection};
-use crate::records::Visit;
+use crate::models::gaussians::{Gaussians, SAMPLES};
+use crate::models::inputs::Inputs;
+use crate::models::{Prediction, Predictor, Situation};
+use crate::numerics::{add_scaled, noise_table, softmax};
 
 pub struct PerfectModel<D> {
     disease: D,
@@ -33,7 +33,7 @@ pub struct State {
 impl<D: Disease> PerfectModel<D> {
     pub fn new(disease: D, extra_noise: f64) -> Self {
         let inputs = Inputs::new(&disease.schema());
-        let noise = selection::noise_table(SAMPLES, inputs.treatments() + 1);
+        let noise = noise_table(SAMPLES, inputs.treatments() + 1);
         Self { disease, noise_variance: D::COURSE.noise_sd.powi(2) + extra_noise.powi(2), inputs, noise }
     }
 
@@ -66,14 +66,14 @@ impl<D: Disease> PerfectModel<D> {
             weights: state.log_weights,
             tried: (0..treatments).collect(),
             apart: vec![0.0; treatments],
-            probit_noise: None,
+            link: None,
             noise: &self.noise,
             draws: 1,
         }
     }
 }
 
-impl<D: Disease> Policy for PerfectModel<D> {
+impl<D: Disease> Predictor for PerfectModel<D> {
     type State = State;
 
     fn start(&self) -> State {
@@ -100,13 +100,7 @@ impl<D: Disease> Policy for PerfectModel<D> {
         Ok(())
     }
 
-    fn decide(&self, state: &State, question: &Question) -> Result<Decision> {
-        let posterior = self.posterior(state, question.context);
-        let decision = selection::decide(&posterior, question, &self.inputs)?;
-        Ok(Decision { subtypes: Some(posterior.weights), ..decision })
-    }
-
-    fn choose(&self, state: &State, question: &Question, uniform: f64) -> Result<usize> {
-        selection::choose(&self.posterior(state, question.context), question, uniform)
+    fn predict<'a>(&'a self, state: &'a State, situation: &Situation) -> Result<Prediction<'a>> {
+        Ok(self.posterior(state, situation.context).of_subtypes(&self.inputs))
     }
 }

@@ -5,8 +5,8 @@
 use rand::RngExt;
 
 use super::{Patient, Simulator, Size};
-use crate::maths::Random;
-use crate::records::{Feature, Goal, Outcome, Schema};
+use crate::domain::{Feature, Goal, Outcome, Schema};
+use crate::numerics::Random;
 
 /// Half are of each type.
 const KNOWN_VARIANTS: usize = 10;

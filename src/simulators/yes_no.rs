@@ -1,9 +1,9 @@
 //! A disease whose score is never recorded, only whether it reached a threshold.
 
-use super::linear::{self, Disease};
-use super::{Patient, Simulator};
-use crate::maths::{Random, normal_cdf};
-use crate::records::{Outcome, OutcomeKind, Schema};
+use super::disease::Disease;
+use super::{Patient, Simulator, linear};
+use crate::domain::{Outcome, OutcomeKind, Schema};
+use crate::numerics::{Random, normal_cdf};
 
 pub fn simulator<D: Disease>(disease: D, outcome: &'static str, threshold: f64) -> Box<dyn Simulator> {
     let (hidden, sd) = (D::COURSE.latest_feature, D::COURSE.drift_sd.hypot(D::COURSE.noise_sd));

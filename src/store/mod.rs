@@ -3,6 +3,7 @@
 mod copy;
 mod driver;
 mod handle;
+mod opening;
 mod scrub;
 mod tables;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use regimen::maths::random;
+use regimen::unstable::random;
 use serde_json::{Value, json};
 
 use crate::harness::*;

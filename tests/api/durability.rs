@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use rand::RngExt;
-use regimen::maths::random;
+use regimen::unstable::random;
 use reqwest::blocking::Client;
 use serde_json::{Value, json};
 
@@ -137,10 +137,7 @@ fn a_dataset_of_many_parts_comes_back_as_it_was_read() {
     let (table, columns) =
         (format!("a,x,y\n{}", rows.collect::<String>()), "treatment=a&outcome=y&goal=minimize&features=x");
     let meaning = serde_html_form::from_str(columns).unwrap();
-    let cohort =
-        regimen::records::table::read(&table, &meaning, &Default::default(), regimen::records::table::Room::ANY)
-            .unwrap()
-            .cohort;
+    let cohort = regimen::read_table(&table, &meaning, &Default::default(), regimen::Room::ANY).unwrap().cohort;
     assert!(cohort.to_parts().concat().len() > 2_000_000);
     assert!(cohort.to_parts().len() > 3);
     on_each_database(|database| {
@@ -158,8 +155,9 @@ fn a_dataset_of_many_parts_comes_back_as_it_was_read() {
 }
 
 #[test]
+#[ignore = "needs REGIMEN_TEST_POSTGRES"]
 fn a_write_that_gave_up_on_a_lock_does_not_commit_later() {
-    let Some(database) = Database::postgres() else { return };
+    let database = Database::postgres().expect("REGIMEN_TEST_POSTGRES is not set");
     let server = database.serve(&[]);
     server.treat("p", &history(1));
     std::thread::scope(|scope| {

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use rand::RngExt;
-use regimen::maths::random;
+use regimen::unstable::random;
 use serde_json::json;
 
 use crate::harness::*;
@@ -106,8 +106,9 @@ fn is_in_postgres_files(database: &Database, trace: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs REGIMEN_TEST_POSTGRES"]
 fn an_erased_patient_is_in_no_file_of_postgres() {
-    let Some(database) = Database::postgres() else { return };
+    let database = Database::postgres().expect("REGIMEN_TEST_POSTGRES is not set");
     let server = database.serve(&[]);
     let traces = ["zebra-patient", "311.2718281"];
     for patient in ["aardvark", traces[0]] {
@@ -182,4 +183,16 @@ fn a_checkpoint_holds_no_patients_own_extreme() {
     server.serve_table("pain", "patient=id&treatment=drug&outcome=pain&goal=minimize&features=age", table);
     let age = &server.get("/v1/programs/pain").expect(200)["features"][0];
     assert_eq!([number(&age["min"]), number(&age["max"])], [40.0, 105.0]);
+}
+
+#[test]
+fn a_chart_that_takes_several_commits_is_erased_whole() {
+    on_each_database(|database| {
+        let server = database.serve(&[]);
+        server.put(&format!("{PATIENTS}/long/history"), json!({"history": history(450)})).expect(200);
+        assert_eq!(server.delete(&format!("{PATIENTS}/long")).expect(200)["finished"], true);
+        // Fails unless no visit is left.
+        database
+            .execute("CREATE TABLE none (visit BIGINT CHECK (visit < 0)); INSERT INTO none SELECT visit FROM visits");
+    });
 }

@@ -91,8 +91,9 @@ fn a_policy_that_the_records_cannot_speak_for_gets_no_estimate() {
 }
 
 #[test]
+#[ignore = "needs REGIMEN_TEST_DATA"]
 fn on_actg175_always_arm_1_is_worth_that_arms_mean() {
-    let Some(table) = public_file("actg175/ACTG175.txt") else { return };
+    let table = public_file("actg175/ACTG175.txt");
     let database = Database::sqlite();
     let server = database.serve(&[]);
     let dataset = &server

@@ -1,6 +1,6 @@
 //! What the service says of a table, a model, an answer and a live program.
 
-use regimen::simulators::{Case, Flaws, by_name};
+use regimen::{Case, NoiseSettings};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -76,10 +76,10 @@ fn the_reasons_name_the_outcome_that_turned_the_answer() {
 
 /// Treats simulated patients three times each. Every third recommendation is overridden.
 fn run_clinic(server: &Server, patients: std::ops::Range<u64>, change: impl Fn(&mut Value, &mut f64)) {
-    let simulator = by_name("alzheimer").unwrap();
+    let simulator = regimen::simulator("alzheimer").unwrap();
     let schema = simulator.schema();
     for patient in patients {
-        let mut case = Case::new(&*simulator, Flaws::default(), 8, patient);
+        let mut case = Case::new(&*simulator, NoiseSettings::default(), 8, patient);
         for visit in 1..=3 {
             let (mut context, mut error) = (json!(schema.name_context(&case.context)), 0.0);
             change(&mut context, &mut error);

@@ -112,8 +112,9 @@ fn a_stopping_server_hands_its_job_back() {
 }
 
 #[test]
+#[ignore = "needs REGIMEN_TEST_POSTGRES"]
 fn a_paused_workers_job_finishes_once_on_another() {
-    let Some(database) = Database::postgres() else { return eprintln!("skipped: REGIMEN_TEST_POSTGRES is not set") };
+    let database = Database::postgres().expect("REGIMEN_TEST_POSTGRES is not set");
     let first = database.serve(&[]);
     let path = first.submit("train", json!({"simulator": "alzheimer_six", "patients": 3_000}));
     first.job_once(&path, |job| job["status"] == "running");

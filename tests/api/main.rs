@@ -24,3 +24,10 @@ mod releases;
 mod safety_model;
 mod upkeep;
 mod ward;
+
+/// The other tests use Postgres where there is one, so this one stands in the report for their second halves.
+#[test]
+#[ignore = "needs REGIMEN_TEST_POSTGRES; without it, the other tests run on SQLite alone"]
+fn the_tests_run_on_postgres_too() {
+    assert!(harness::Database::postgres().is_some(), "REGIMEN_TEST_POSTGRES is not set");
+}

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use regimen::maths::Moments;
+use regimen::unstable::Moments;
 use serde_json::{Value, json};
 
 use crate::harness::*;
 
-pub fn public_file(path: &str) -> Option<String> {
-    let folder =
-        std::env::var("REGIMEN_TEST_DATA").inspect_err(|_| eprintln!("skipped: REGIMEN_TEST_DATA is not set")).ok()?;
-    Some(std::fs::read_to_string(format!("{folder}/{path}")).unwrap())
+pub fn public_file(path: &str) -> String {
+    let folder = std::env::var("REGIMEN_TEST_DATA").expect("REGIMEN_TEST_DATA is not set");
+    std::fs::read_to_string(format!("{folder}/{path}")).unwrap()
 }
 
 pub fn rows(table: &str, separator: u8) -> Vec<HashMap<String, String>> {
@@ -24,8 +23,9 @@ pub fn rows(table: &str, separator: u8) -> Vec<HashMap<String, String>> {
 
 /// Hammer et al., 1996.
 #[test]
+#[ignore = "needs REGIMEN_TEST_DATA"]
 fn actg175_finds_the_trials_best_arm_and_its_means() {
-    let Some(table) = public_file("actg175/ACTG175.txt") else { return };
+    let table = public_file("actg175/ACTG175.txt");
     let features = "age,wtkg,hemo,homo,drugs,karnof,oprior,z30,zprior,preanti,race,gender,str2,strat,symptom,cd40,cd80";
     let database = Database::sqlite();
     let server = database.serve(&[]);
@@ -53,8 +53,9 @@ fn actg175_finds_the_trials_best_arm_and_its_means() {
 
 /// Vetter et al., 2025.
 #[test]
+#[ignore = "needs REGIMEN_TEST_DATA"]
 fn asip_claims_nothing_on_average_and_finds_its_responder() {
-    let Some(table) = public_file("asip/ASIP_data_Nof1_BB.csv") else { return };
+    let table = public_file("asip/ASIP_data_Nof1_BB.csv");
     let others: Vec<&str> = table.lines().filter(|line| !line.starts_with("P_16,")).collect();
     let query = "patient=manuscript_ID&time=current_day_of_study&treatment=intervention_period&outcome=survey1_question1_response&goal=minimize";
     let mut own: Vec<_> = rows(&table, b',').into_iter().filter(|row| row["manuscript_ID"] == "P_16").collect();
@@ -95,8 +96,9 @@ fn asip_claims_nothing_on_average_and_finds_its_responder() {
 
 /// Jones and Kenward's crossover trial, whose raw means are 107.2, 109.4 and 101.9.
 #[test]
+#[ignore = "needs REGIMEN_TEST_DATA"]
 fn arterial_ranks_its_treatments_as_the_trial_does() {
-    let Some(table) = public_file("arterial/Arterial.csv") else { return };
+    let table = public_file("arterial/Arterial.csv");
     let database = Database::sqlite();
     let server = database.serve(&[]);
     server.serve_table(
@@ -115,8 +117,9 @@ fn arterial_ranks_its_treatments_as_the_trial_does() {
 
 /// Goldman et al., 1996.
 #[test]
+#[ignore = "needs REGIMEN_TEST_DATA"]
 fn aids_takes_each_count_as_the_outcome_of_the_visit_before() {
-    let Some(table) = public_file("aids/aids.csv") else { return };
+    let table = public_file("aids/aids.csv");
     let query = "patient=patient&time=obstime&time_unit=months&treatment=drug&outcome=CD4&outcome_at=next_visit&goal=maximize&features=gender,prevOI,AZT";
     let database = Database::sqlite();
     let card = database.serve(&[]).serve_table("aids", query, table);
@@ -127,21 +130,20 @@ fn aids_takes_each_count_as_the_outcome_of_the_visit_before() {
 
 /// A visit is a week on study medication. Its treatment is the drug, and whether the highest dose that week was a
 /// usual maintenance dose. Its outcome is whether a urine test in the week after found opioids.
-fn weekly_ctn0094() -> Option<String> {
-    let table = |name: &str| public_file(&format!("ctn0094/{name}.csv")).map(|table| rows(&table, b','));
+fn weekly_ctn0094() -> String {
+    let table = |name: &str| rows(&public_file(&format!("ctn0094/{name}.csv")), b',');
     let week =
         |row: &HashMap<String, String>| Some((row["who"].clone(), row["when"].parse::<i64>().ok()?.div_euclid(7)));
-    let people: HashMap<_, _> = table("demographics")?.into_iter().map(|row| (row["who"].clone(), row)).collect();
-    let arms: HashMap<_, _> = table("randomization")?
+    let people: HashMap<_, _> = table("demographics").into_iter().map(|row| (row["who"].clone(), row)).collect();
+    let arms: HashMap<_, _> = table("randomization")
         .into_iter()
         .filter(|row| row["which"] == "1")
         .map(|row| (row["who"].clone(), row["treatment"].clone()))
         .collect();
-    let tested: HashSet<_> = table("uds_temp")?.iter().filter_map(week).collect();
-    let found: HashSet<_> = table("uds")?.iter().filter(|row| row["what"] == "Opioid").filter_map(week).collect();
+    let tested: HashSet<_> = table("uds_temp").iter().filter_map(week).collect();
+    let found: HashSet<_> = table("uds").iter().filter(|row| row["what"] == "Opioid").filter_map(week).collect();
     let mut doses = BTreeMap::<_, f64>::new();
-    for (week, amount) in table("treatment")?.iter().filter_map(|row| week(row).zip(row["amount"].parse::<f64>().ok()))
-    {
+    for (week, amount) in table("treatment").iter().filter_map(|row| week(row).zip(row["amount"].parse::<f64>().ok())) {
         doses.entry(week).and_modify(|most| *most = most.max(amount)).or_insert(amount);
     }
     let visit = |((who, week), dose): ((String, i64), f64)| {
@@ -163,16 +165,15 @@ fn weekly_ctn0094() -> Option<String> {
             person["age"], person["is_male"], person["is_living_stable"]
         ))
     };
-    Some(
-        "who,time,week,treatment,opioids,age,is_male,is_living_stable\n".to_owned()
-            + &doses.into_iter().filter_map(visit).collect::<String>(),
-    )
+    "who,time,week,treatment,opioids,age,is_male,is_living_stable\n".to_owned()
+        + &doses.into_iter().filter_map(visit).collect::<String>()
 }
 
 /// NIDA's trials, as Balise et al. harmonised them.
 #[test]
+#[ignore = "needs REGIMEN_TEST_DATA"]
 fn ctn0094_is_predicted_no_worse_than_by_a_logistic_regression() {
-    let Some(table) = weekly_ctn0094() else { return };
+    let table = weekly_ctn0094();
     let query = "patient=who&time=time&time_unit=weeks&treatment=treatment&outcome=opioids&goal=minimize&features=week,age,is_male,is_living_stable";
     let database = Database::sqlite();
     let card = database.serve(&[]).serve_table("ctn", query, table);

@@ -1,5 +1,5 @@
-use regimen::maths::Moments;
-use regimen::simulators::{Case, Flaws, by_name};
+use regimen::unstable::Moments;
+use regimen::{Case, NoiseSettings};
 use serde_json::json;
 
 use crate::harness::*;
@@ -7,14 +7,14 @@ use crate::harness::*;
 #[test]
 fn three_hundred_patients_treated_over_http_find_their_treatment() {
     let database = Database::sqlite();
-    let (server, simulator) = (database.serve(&[]), by_name("alzheimer").unwrap());
+    let (server, simulator) = (database.serve(&[]), regimen::simulator("alzheimer").unwrap());
     let model = server.run_job("train", json!({"simulator": "alzheimer", "patients": 10_000, "visits": 6, "seed": 11}))
         ["model"]
         .clone();
     server.put("/admin/programs/alzheimer", json!({"model": model})).expect(200);
     let schema = simulator.schema();
     let treat = |patient: u64| {
-        let (mut case, mut regret) = (Case::new(&*simulator, Flaws::default(), 12, patient), 0.0);
+        let (mut case, mut regret) = (Case::new(&*simulator, NoiseSettings::default(), 12, patient), 0.0);
         for visit in 1..=100 {
             let answer =
                 server.ask(&patient.to_string(), json!({"context": schema.name_context(&case.context)})).expect(201);

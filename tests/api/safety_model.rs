@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use regimen::maths::{Random, random};
+use regimen::unstable::{Random, random};
 use serde_json::{Value, json};
 
 use crate::harness::*;

@@ -75,8 +75,9 @@ fn no_write_is_acknowledged_once_a_file_of_sqlite_is_gone() {
 }
 
 #[test]
+#[ignore = "needs REGIMEN_TEST_POSTGRES"]
 fn postgres_commits_to_its_disk_whatever_its_default() {
-    let Some(database) = Database::postgres() else { return };
+    let database = Database::postgres().expect("REGIMEN_TEST_POSTGRES is not set");
     let name = database.query_postgres("SELECT current_database()::text").remove(0);
     database.execute(&format!("ALTER DATABASE {name} SET synchronous_commit = off"));
     let server = database.serve(&[]);

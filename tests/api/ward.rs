@@ -1,7 +1,7 @@
 //! A program with dated visits, whose treatments hide an ingredient and go by several names.
 
 use rand::RngExt;
-use regimen::maths::random;
+use regimen::unstable::random;
 use serde_json::{Value, json};
 
 use crate::harness::*;

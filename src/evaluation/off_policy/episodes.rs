@@ -1,23 +1,22 @@
 //! From histories to steps with weights: how long each counts, and how likely the policy was to do the same.
 
-use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::FixedPolicy;
-use super::chances::{Example, cross_fitted};
 use super::estimators::Step;
+use super::propensity::{Example, cross_fitted};
+use crate::decision::{Policy, Protocol};
+use crate::domain::{Cohort, Schema};
 use crate::error::{Result, require};
 use crate::limits;
-use crate::policies::examples::Examples;
-use crate::policies::inputs::tamed;
-use crate::policies::{AnyPolicy, Model, Question, Selection};
+use crate::models::Model;
+use crate::models::examples::Examples;
+use crate::models::inputs::soft_clip;
 use crate::progress::Progress;
-use crate::records::{Cohort, Schema, Translation, Visit};
 
 /// What to count once a history has ended.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -62,14 +61,9 @@ pub struct Settings {
 
 /// The policy under test.
 pub struct Target {
-    pub policy: Arc<dyn AnyPolicy>,
-    /// Where its schema is not the cohort's.
-    pub translation: Option<Translation>,
-    pub allowed: Vec<bool>,
-    pub selection: Selection,
-    pub draws: Option<u32>,
-    /// A slow policy is not asked about a patient once it has parted from their care for good.
-    pub is_slow: bool,
+    policy: Policy,
+    /// A slow policy is not asked about a patient once their recorded care has left its path for good.
+    is_slow: bool,
 }
 
 pub struct Episodes<'a> {
@@ -81,7 +75,7 @@ pub struct Episodes<'a> {
     /// Each patient's visits that count.
     pub counted: Vec<Range<usize>>,
     /// For each of them, the policy's (treatment, chance) pairs.
-    pub chances: Vec<Vec<Vec<(usize, f64)>>>,
+    pub probabilities: Vec<Vec<Vec<(usize, f64)>>>,
 }
 
 impl Settings {
@@ -141,11 +135,14 @@ impl Settings {
 impl<'a> Episodes<'a> {
     pub fn new(cohort: &'a Cohort, target: &Target, settings: Settings, progress: &Progress) -> Result<Self> {
         let (counted, horizon) = settings.counted(cohort)?;
-        let mut chances = Vec::new();
+        let mut probabilities = Vec::new();
         for patients in counted.chunks(256) {
-            progress.reach(chances.len() as f64 / counted.len() as f64)?;
-            chances.extend(
-                patients.par_iter().map(|visits| target.chances(cohort, visits.clone())).collect::<Result<Vec<_>>>()?,
+            progress.reach(probabilities.len() as f64 / counted.len() as f64)?;
+            probabilities.extend(
+                patients
+                    .par_iter()
+                    .map(|visits| target.probabilities(cohort, visits.clone()))
+                    .collect::<Result<Vec<_>>>()?,
             );
         }
         let after_end = if let Some(AfterEnd::Outcome(outcome)) = settings.after_end { Some(outcome) } else { None };
@@ -155,19 +152,19 @@ impl<'a> Episodes<'a> {
             discount: settings.discount.unwrap_or(1.0),
             after_end,
             counted,
-            chances,
+            probabilities,
         })
     }
 
     /// What was known at a visit, for the models of chances and values.
     pub fn inputs(&self, patient: usize, visit: usize) -> impl Iterator<Item = f64> {
         let earlier = visit - self.counted[patient].start;
-        let last_reward = if earlier == 0 { 0.0 } else { self.examples.rewards[visit - 1].map_or(0.0, tamed) };
+        let last_reward = if earlier == 0 { 0.0 } else { self.examples.rewards[visit - 1].map_or(0.0, soft_clip) };
         self.examples.row(visit).iter().copied().chain([last_reward, f64::from(earlier == 0), (earlier as f64).ln_1p()])
     }
 
     pub fn chance_of_given(&self, patient: usize, step: usize) -> f64 {
-        chance_of(&self.chances[patient][step], self.examples.treatments[self.counted[patient].start + step])
+        probability_of(&self.probabilities[patient][step], self.examples.treatments[self.counted[patient].start + step])
     }
 
     fn visits(&self) -> impl Iterator<Item = (usize, usize)> {
@@ -212,15 +209,20 @@ impl<'a> Episodes<'a> {
             for step in 0..self.horizon.min(visits.len() + 1) {
                 // A first outcome is foretold by its own visit, and a later one by the visit before and its outcome.
                 let visit = visits.start + step.saturating_sub(1);
-                let reward = if step == 0 { 0.0 } else { self.examples.rewards[visit].map_or(0.0, tamed) };
+                let reward = if step == 0 { 0.0 } else { self.examples.rewards[visit].map_or(0.0, soft_clip) };
                 let inputs =
                     self.inputs(patient, visit).chain([reward, f64::from(step == 0)]).map(|input| input as f32);
                 let inputs = inputs.chain(self.flags(Some(self.examples.treatments[visit]))).collect();
                 examples.push(Example { patient, inputs, last: None, class: usize::from(step < visits.len()) });
             }
         }
-        let chances = cross_fitted(&examples, 2, progress)?;
-        Ok(examples.iter().zip(chances).filter(|(example, _)| example.class == 1).map(|(_, chance)| chance).collect())
+        let probabilities = cross_fitted(&examples, 2, progress)?;
+        Ok(examples
+            .iter()
+            .zip(probabilities)
+            .filter(|(example, _)| example.class == 1)
+            .map(|(_, chance)| chance)
+            .collect())
     }
 
     /// A patient's steps up to the horizon. The two iterators give one entry for each counted visit.
@@ -260,57 +262,35 @@ impl<'a> Episodes<'a> {
     }
 }
 
-fn chance_of(chances: &[(usize, f64)], treatment: usize) -> f64 {
-    chances.iter().find(|chance| chance.0 == treatment).map_or(0.0, |chance| chance.1)
+fn probability_of(probabilities: &[(usize, f64)], treatment: usize) -> f64 {
+    probabilities.iter().find(|chance| chance.0 == treatment).map_or(0.0, |chance| chance.1)
 }
 
 impl Target {
-    /// A model as it would be served by default.
-    pub fn model(model: &Model, min_support: usize, recorded: &Schema) -> Result<Self> {
-        Ok(Self {
-            policy: model.policy.clone(),
-            translation: Some(Translation::between("dataset", recorded, model.schema())?),
-            allowed: model.supported(min_support),
-            selection: Selection::default(),
-            draws: None,
-            is_slow: model.description.training.plans(),
-        })
+    pub fn model(model: &Model, protocol: Protocol, recorded: &Schema) -> Result<Self> {
+        let policy = Policy::of_model(model, protocol, "dataset", recorded)?;
+        Ok(Self { policy, is_slow: model.description.training.abilities().plans })
     }
 
     pub fn fixed(policy: &FixedPolicy, recorded: &Schema) -> Result<Self> {
-        let (policy, allowed) = (policy.in_terms_of(recorded)?.into(), vec![true; recorded.treatments.len()]);
-        Ok(Self { policy, translation: None, allowed, selection: Selection::default(), draws: None, is_slow: false })
+        Ok(Self { policy: Policy::of_baseline(policy.in_terms_of(recorded)?.into(), recorded), is_slow: false })
     }
 
-    /// In the cohort's treatments. A chance for one that the cohort lacks is left out, and shows as missing weight.
-    fn chances(&self, cohort: &Cohort, visits: Range<usize>) -> Result<Vec<Vec<(usize, f64)>>> {
-        let to_policy = |treatment: usize| {
-            self.translation.as_ref().map_or(Some(treatment), |translation| translation.treatments[treatment])
-        };
-        let (mut belief, mut all, mut parted) = (self.policy.new_belief(), Vec::new(), false);
+    /// In the cohort's treatments. One that the cohort lacks is left out, and shows as missing weight.
+    fn probabilities(&self, cohort: &Cohort, visits: Range<usize>) -> Result<Vec<Vec<(usize, f64)>>> {
+        let (mut belief, mut all, mut parted) = (self.policy.predictor.new_belief(), Vec::new(), false);
         for visit in visits.map(|visit| cohort.visit(visit)) {
             if parted && self.is_slow {
                 // These have no weight, and only help to fit the values.
                 all.push(Vec::from_iter(visit.treatment.map(|given| (given, 1.0))));
                 continue;
             }
-            let context = &self
-                .translation
-                .as_ref()
-                .map_or(Cow::Borrowed(visit.context), |translation| translation.context(visit.context).into());
-            let question = Question {
-                context,
-                day: visit.day,
-                allowed: &self.allowed,
-                selection: self.selection,
-                draws: self.draws,
-            };
-            let chances = belief.decide(&question)?.probabilities;
+            let probabilities = self.policy.decide(&*belief, visit.context, visit.day)?.probabilities;
             let in_cohort = (0..cohort.schema.treatments.len())
-                .filter_map(|treatment| Some((treatment, chances[to_policy(treatment)?])));
-            all.push(in_cohort.filter(|chance| chance.1 > 0.0).collect());
-            parted |= visit.treatment.is_none_or(|given| chance_of(&all[all.len() - 1], given) == 0.0);
-            belief.observe(Visit { context, treatment: visit.treatment.and_then(to_policy), ..visit })?;
+                .filter_map(|treatment| Some((treatment, probabilities[self.policy.treatment(treatment)?])));
+            all.push(in_cohort.filter(|entry| entry.1 > 0.0).collect());
+            parted |= visit.treatment.is_none_or(|given| probability_of(&all[all.len() - 1], given) == 0.0);
+            self.policy.observe(&mut *belief, visit)?;
         }
         Ok(all)
     }

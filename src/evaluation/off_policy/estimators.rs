@@ -11,8 +11,8 @@ use faer::{Accum, Mat, Par};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::maths::{quantile, random};
-use crate::policies::Estimate;
+use crate::models::Estimate;
+use crate::numerics::{quantile, random};
 
 const RESAMPLES: u64 = 1_000;
 const COUNTS_AT_ONCE: usize = 4_000_000;
@@ -33,11 +33,11 @@ pub struct Step {
 /// What every estimator needs of a patient, so that a resample is one weighted sum.
 ///
 /// For each step: W_t, γᵗ W_t r_t, γᵗ W_t Q_t, γᵗ W_{t−1} V_t, and the first two for observed care. Last comes W_T Σ γᵗ r_t.
-pub struct Terms(Vec<f64>);
+pub struct Contributions(Vec<f64>);
 
 const TERMS: usize = 6;
 
-impl Terms {
+impl Contributions {
     pub fn new(steps: &[Step], discount: f64) -> Self {
         // A weight near the largest number leaves an effective sample of one, whatever its exact size.
         let weight = |log: f64| log.min(300.0).exp();
@@ -88,7 +88,7 @@ pub struct Estimates {
 }
 
 /// Intervals come from resampling the patients and computing every estimator again.
-pub fn estimate(patients: &[Terms]) -> Estimates {
+pub fn estimate(patients: &[Contributions]) -> Estimates {
     let count = patients.len();
     let terms = Mat::from_fn(patients[0].0.len(), count, |term, patient| patients[patient].0[term]);
     // Each column of `counts` says how often a sample holds each patient.
@@ -130,7 +130,7 @@ pub fn estimate(patients: &[Terms]) -> Estimates {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::maths::{Moments, normal};
+    use crate::numerics::{Moments, normal};
 
     #[test]
     fn the_estimators_match_a_worked_example() {
@@ -140,7 +140,7 @@ mod tests {
             [step(2.0, 1.0, 2.0, 3.0), step(4.0, 2.0, 1.0, 1.0)],
             [step(0.5, 3.0, 4.0, 3.0), step(0.0, 4.0, 2.0, 2.0)],
         ];
-        let estimates = estimate(&patients.map(|steps| Terms::new(&steps, 0.5)));
+        let estimates = estimate(&patients.map(|steps| Contributions::new(&steps, 0.5)));
         let values: Vec<f64> =
             estimates.by_name.iter().chain([&estimates.observed]).map(|estimate| estimate.value).collect();
         // For example DR = ((2·(1 − 2) + 3) + ½·(4·(2 − 1) + 2·1) + (½·(3 − 4) + 3) + ½·(0 + ½·2)) / 2.
@@ -151,7 +151,7 @@ mod tests {
     #[test]
     fn observed_care_is_reweighted_for_those_who_left() {
         let patient = |weight: f64, outcome| {
-            Terms::new(&[Step { log_observed_weight: weight.ln(), outcome, ..Step::default() }], 1.0)
+            Contributions::new(&[Step { log_observed_weight: weight.ln(), outcome, ..Step::default() }], 1.0)
         };
         assert!((estimate(&[patient(1.0, 2.0), patient(3.0, 6.0)]).observed.value - 5.0).abs() < 1e-12);
     }
@@ -162,13 +162,13 @@ mod tests {
         // Equal weights of 2, so that IS is twice observed care and their difference is observed care again.
         let step = |_| Step { log_weight: 2_f64.ln(), outcome: 3.0 + normal(random), ..Step::default() };
         let steps: Vec<Step> = (0..count).map(step).collect();
-        let patients: Vec<Terms> = steps.iter().map(|&step| Terms::new(&[step], 1.0)).collect();
+        let patients: Vec<Contributions> = steps.iter().map(|&step| Contributions::new(&[step], 1.0)).collect();
         let (found, exact) =
             (estimate(&patients), Estimate::from(&steps.iter().map(|step| step.outcome).collect::<Moments>()));
         for found in [found.observed, found.differences[0]] {
             assert!((found.value - exact.value).abs() < 1e-9);
             assert!((found.low - exact.low).abs() + (found.high - exact.high).abs() < 0.15 * (exact.high - exact.low));
         }
-        assert_eq!(Terms::new(&[Step::default(), steps[0]], 0.5).last_weight(), 2.0);
+        assert_eq!(Contributions::new(&[Step::default(), steps[0]], 0.5).last_weight(), 2.0);
     }
 }

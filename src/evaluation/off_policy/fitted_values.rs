@@ -5,10 +5,10 @@
 use faer::linalg::solvers::Solve;
 use faer::{ColMut, Mat, Side};
 
-use super::chances::fold_of;
 use super::episodes::Episodes;
+use super::propensity::fold_of;
 use crate::error::{Error, Result};
-use crate::maths::{Moments, add_scaled, dot};
+use crate::numerics::{Moments, add_scaled, dot};
 use crate::progress::Progress;
 
 /// Each is worth so many visits.
@@ -83,7 +83,7 @@ fn fit_on_half(episodes: &Episodes, half: usize, progress: &Progress) -> Result<
         for (patient, visit) in present() {
             let common =
                 regression.mean + dot(&regression.weights, &episodes.inputs(patient, visit).collect::<Vec<_>>());
-            let expected: f64 = episodes.chances[patient][step]
+            let expected: f64 = episodes.probabilities[patient][step]
                 .iter()
                 .map(|&(treatment, chance)| chance * regression.constants[treatment])
                 .sum();

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::{Context, Schema, Visit};
 use crate::error::{Error, Result, listed, quoted, require};
-use crate::policies::baselines::{Always, Uniform};
-use crate::policies::{AnyPolicy, Decision, Policy, Question};
-use crate::records::{Context, Schema, Visit};
+use crate::models::baselines::{Always, Uniform};
+use crate::models::{AnyPredictor, Prediction, Predictor, Situation};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -36,7 +36,7 @@ struct Table {
 }
 
 impl FixedPolicy {
-    pub fn in_terms_of(&self, schema: &Schema) -> Result<Box<dyn AnyPolicy>> {
+    pub fn in_terms_of(&self, schema: &Schema) -> Result<Box<dyn AnyPredictor>> {
         let (name, chances) = match self {
             Self::Always(treatment) => return Ok(Box::new(Always(schema.treatment("policy.always", treatment)?))),
             Self::Uniform => return Ok(Box::new(Uniform)),
@@ -74,7 +74,7 @@ impl FixedPolicy {
     }
 }
 
-impl Policy for Table {
+impl Predictor for Table {
     type State = ();
 
     fn start(&self) {}
@@ -83,13 +83,15 @@ impl Policy for Table {
         Ok(())
     }
 
-    fn decide(&self, (): &(), question: &Question) -> Result<Decision> {
+    fn predict(&self, (): &(), situation: &Situation) -> Result<Prediction<'_>> {
         let lacking = || {
             Error::invalid(
                 "incomplete_policy",
                 format!("policy.table has no chances for a value of {} in the dataset", quoted(&self.name)),
             )
         };
-        Ok(Decision::by_chance(self.rows.get(&question.context[self.feature].to_bits()).ok_or_else(lacking)?.clone()))
+        Ok(Prediction::Propensities(
+            self.rows.get(&situation.context[self.feature].to_bits()).ok_or_else(lacking)?.clone(),
+        ))
     }
 }

@@ -1,12 +1,12 @@
 //! What a policy would have earned, estimated from records of other care.
 
-mod chances;
 mod episodes;
 mod estimators;
+mod evaluation;
 mod fitted_values;
 mod fixed;
-mod verdict;
+mod propensity;
 
-pub use episodes::{AfterEnd, Settings, Target};
+pub use episodes::{Settings, Target};
+pub use evaluation::{Evaluation, evaluate};
 pub use fixed::FixedPolicy;
-pub use verdict::{Evaluation, Overlap, evaluate};

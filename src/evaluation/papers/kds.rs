@@ -3,16 +3,17 @@
 use maud::{Markup, html};
 
 use super::{Shelf, kept};
+use crate::decision::Protocol;
+use crate::domain::Cohort;
 use crate::error::Result;
 use crate::evaluation::off_policy::{Evaluation, Settings, Target, evaluate};
 use crate::evaluation::report::page::{self, estimate, made_up_notice, number, or_dash, table};
 use crate::evaluation::report::plot::{Plot, Series};
-use crate::evaluation::{Baseline, Contender, Simulation};
-use crate::maths::Moments;
-use crate::policies::kds::Rule;
-use crate::policies::{DEFAULT_MIN_SUPPORT, Estimate, Method, Model, Plan, Training};
-use crate::records::Cohort;
-use crate::simulators::{self, Flaws, Simulator, Toy, logged_cohort};
+use crate::evaluation::{Baseline, Candidate, Simulation};
+use crate::models::kds::Rule;
+use crate::models::{DEFAULT_MIN_SUPPORT, Estimate, Method, Model, Plan, Training};
+use crate::numerics::Moments;
+use crate::simulators::{self, NoiseSettings, Simulator, Toy, logged_cohort};
 
 const TRAINING_SEED: u64 = 1;
 const HELD_OUT_SEED: u64 = 2;
@@ -41,7 +42,7 @@ impl Experiments<'_> {
     fn logs(&self, simulator: &dyn Simulator, patients: usize, seed: u64) -> Result<Cohort> {
         logged_cohort(
             simulator,
-            Flaws::default(),
+            NoiseSettings::default(),
             (patients / self.thinning).max(10),
             simulator.usual_size().visits,
             seed,
@@ -57,17 +58,17 @@ impl Experiments<'_> {
 
     fn simulation<'a>(&self, simulator: &'a dyn Simulator, patients: usize) -> Simulation<'a> {
         let (patients, rounds) = ((patients / self.thinning).max(2), simulator.usual_size().rounds);
-        Simulation { simulator, flaws: Flaws::default(), patients, rounds, seed: REPORTING_SEED }
+        Simulation { simulator, flaws: NoiseSettings::default(), patients, rounds, seed: REPORTING_SEED }
     }
 
-    fn min_support(&self) -> usize {
-        DEFAULT_MIN_SUPPORT / self.thinning
+    fn protocol(&self) -> Protocol {
+        Protocol { min_support: DEFAULT_MIN_SUPPORT / self.thinning, ..Protocol::default() }
     }
 
     fn true_return(&self, name: &str, simulation: &Simulation, model: &Model) -> Result<Estimate> {
         kept(self.shelf, &format!("{name}-return"), &|progress| {
-            let contender = Contender::model(name, model, self.min_support(), &simulation.simulator.schema())?;
-            Ok(simulation.run(&contender, progress)?.total_return())
+            let candidate = Candidate::model(name, model, self.protocol(), &simulation.simulator.schema())?;
+            Ok(simulation.run(&candidate, progress)?.total_return())
         })
     }
 
@@ -86,12 +87,7 @@ impl Experiments<'_> {
         model: &Model,
     ) -> Result<Vec<String>> {
         let evaluation: Evaluation = kept(self.shelf, &format!("{world}-{name}-evaluation"), &|progress| {
-            evaluate(
-                held_out,
-                &Target::model(model, self.min_support(), &held_out.schema)?,
-                Settings::default(),
-                progress,
-            )
+            evaluate(held_out, &Target::model(model, self.protocol(), &held_out.schema)?, Settings::default(), progress)
         })?;
         let [dr, wis] =
             ["dr", "wis"].map(|name| or_dash(evaluation.estimates.as_ref(), |estimates| estimate(estimates[name])));
@@ -210,7 +206,7 @@ fn forward_simulations(checkpoint: &[u8], held_out: &Cohort) -> Result<Vec<Marku
             visits[SEEN + 1..].iter().map(|visit| Estimate::new(visit.context[0], 0.0)),
         )];
         for (name, model) in &models {
-            let mut belief = model.policy.new_belief();
+            let mut belief = model.predictor.new_belief();
             visits[..SEEN].iter().try_for_each(|&visit| belief.observe(visit))?;
             let futures = belief.forecast(
                 visits[SEEN].context,

@@ -6,14 +6,15 @@ use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
 use super::{Shelf, kept};
+use crate::decision::Protocol;
 use crate::error::Result;
 use crate::evaluation::report::page::{estimate, made_up_notice, number, page, table};
 use crate::evaluation::report::plot::{Plot, Series};
-use crate::evaluation::{Baseline, Contender, PolicyResult, Simulation};
-use crate::maths::{normal, random};
-use crate::policies::{DEFAULT_MIN_SUPPORT, Decoding, Estimate, Latent, Model, Training};
+use crate::evaluation::{Baseline, Candidate, PolicyResult, Simulation};
+use crate::models::{Decoding, Estimate, Latent, Model, Training};
+use crate::numerics::{normal, random};
 use crate::progress::Progress;
-use crate::simulators::{self, Flaws, logged_cohort};
+use crate::simulators::{self, NoiseSettings, logged_cohort};
 
 const TRAINING_SEED: u64 = 1;
 /// Models are chosen on one cohort and reported on another.
@@ -82,8 +83,8 @@ pub struct Experiments<'a> {
 }
 
 impl World {
-    fn flaws(self) -> Flaws {
-        Flaws { missing_features: self.1, ..Flaws::default() }
+    fn flaws(self) -> NoiseSettings {
+        NoiseSettings { missing_features: self.1, ..NoiseSettings::default() }
     }
 }
 
@@ -134,7 +135,7 @@ impl Experiments<'_> {
         self.simulate(&name, entrant.world, seed, &|simulation, progress| {
             let (model, schema) = (Model::load(&entrant.checkpoint)?, simulation.simulator.schema());
             let result =
-                simulation.run(&Contender::model(&entrant.name, &model, DEFAULT_MIN_SUPPORT, &schema)?, progress)?;
+                simulation.run(&Candidate::model(&entrant.name, &model, Protocol::default(), &schema)?, progress)?;
             let maps = result
                 .checkups
                 .iter()
@@ -203,7 +204,7 @@ impl Experiments<'_> {
             entrants.push(entrant);
             results.push(result);
         }
-        let best = crate::maths::argmax(results.iter().map(|result| -total_regret(result).value));
+        let best = crate::numerics::argmax(results.iter().map(|result| -total_regret(result).value));
         let section = html! {
             .figures {
                 @for (part, curves) in ["training", "validation"].iter().zip(&curves) {

@@ -4,18 +4,18 @@ use maud::{Markup, html};
 
 use super::page::{estimate, made_up_notice, number, or_dash, page, percent, table};
 use super::plot::{Plot, Series};
+use crate::domain::{Feature, FeatureKind, OutcomeKind, Schema};
 use crate::error::Result;
-use crate::policies::{Description, Estimate, Findings, HeldOut};
-use crate::records::{Feature, FeatureKind, Schema};
+use crate::models::{Description, Estimate, Findings, HeldOut};
 
 pub fn model_card(id: &str, model: &Description) -> Result<String> {
     let (Description { schema, card, training, .. }, findings) = (model, &model.card.findings);
     let body = html! {
         p {
             "Model " (id) ": " (name_of(&training.method))
-            @if !training.plans() { " with the " (name_of(&training.latent)) " latent" }
+            @if !training.abilities().plans { " with the " (name_of(&training.latent)) " latent" }
             ", trained on " (card.patients) " patients and " (card.visits) " visits. "
-            "The outcome is " (schema.outcome.name) @if schema.outcome.is_yes_no() { ", as a probability" }
+            "The outcome is " (schema.outcome.name) @if matches!(schema.outcome.kind, OutcomeKind::YesNo { .. }) { ", as a probability" }
             ", and " @if schema.outcome.goal.sign() < 0.0 { "less" } @else { "more" } " is better. It has not been clinically validated."
         }
         @if model.synthetic { (made_up_notice()) }

@@ -4,10 +4,10 @@ use maud::html;
 
 use super::page::{estimate, made_up_notice, number, page, percent, table};
 use super::plot::{Plot, Series};
+use crate::domain::Cohort;
 use crate::error::Result;
 use crate::evaluation::off_policy::Evaluation;
-use crate::policies::Estimate;
-use crate::records::Cohort;
+use crate::models::Estimate;
 
 const ESTIMATORS: [(&str, &str); 6] = [
     ("wdr", "Weighted doubly robust"),

@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::policies::Estimate;
+use crate::models::Estimate;
 
 pub fn page(title: &str, body: Markup) -> String {
     let page = html! {

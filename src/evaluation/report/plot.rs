@@ -8,7 +8,7 @@ use plotters::prelude::*;
 
 use super::page::number;
 use crate::error::{Error, Result};
-use crate::policies::Estimate;
+use crate::models::Estimate;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart, with a grey for their yellow.
 const COLOURS: [RGBColor; 9] = [

@@ -6,7 +6,7 @@ use super::page::{estimate, made_up_notice, number, or_dash, page, percent, tabl
 use super::plot::{Plot, Series};
 use crate::error::Result;
 use crate::evaluation::{PolicyResult, Simulation};
-use crate::policies::Estimate;
+use crate::models::Estimate;
 
 type ByRound = fn(&PolicyResult) -> &Vec<Estimate>;
 

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::http::app::App;
 use crate::http::extract::{Names, Query, names_of, read_bytes};
 use crate::http::paging::{Listing, Paging, listing};
-use crate::records::table::{Format, Meaning, Preview};
+use crate::ingest::{ColumnMapping, Format, Preview};
 use crate::services::{Dataset, Scrubbed};
 use crate::store::{Actor, Page};
 
@@ -16,7 +16,7 @@ use crate::store::{Actor, Page};
 ///
 /// Only the named columns are kept, and no patient's identifier.
 #[utoipa::path(
-    post, path = "/admin/datasets", tag = "admin", params(Meaning, Format),
+    post, path = "/admin/datasets", tag = "admin", params(ColumnMapping, Format),
     request_body(content = File, content_type = "application/octet-stream"), responses((status = CREATED, body = Dataset)),
 )]
 pub async fn upload_dataset(
@@ -26,7 +26,7 @@ pub async fn upload_dataset(
     request: Request,
 ) -> Result<(StatusCode, Json<Dataset>)> {
     let file = read_bytes(&app, request, app.services.datasets.most_bytes()).await?;
-    let query = query.allowing(&[names_of::<Meaning>(), names_of::<Format>()])?;
+    let query = query.allowing(&[names_of::<ColumnMapping>(), names_of::<Format>()])?;
     Ok((
         StatusCode::CREATED,
         Json(app.services.datasets.add(&actor, file.value, &query.parse()?, &query.parse()?).await?),

@@ -13,8 +13,8 @@ use crate::jobs::compare::CompareRequest;
 use crate::jobs::evaluate::EvaluateRequest;
 use crate::jobs::simulate::SimulateRequest;
 use crate::jobs::train::{Simulated, TrainRequest};
-use crate::jobs::{Choosing, Job, Work};
-use crate::policies::Training;
+use crate::jobs::{Job, ProtocolOptions, Work};
+use crate::models::Training;
 use crate::store::{Actor, Page};
 
 async fn submit(app: &App, actor: &Actor, work: Work) -> Result<Response> {
@@ -35,14 +35,14 @@ pub async fn train(State(app): State<App>, actor: Actor, body: JsonText) -> Resu
 /// Let a model and baselines treat simulated patients
 #[utoipa::path(post, path = "/admin/simulate", tag = "admin", request_body = SimulateRequest, responses((status = ACCEPTED, body = Job)))]
 pub async fn simulate(State(app): State<App>, actor: Actor, body: JsonText) -> Result<Response> {
-    body.parse::<Choosing>()?;
+    body.parse::<ProtocolOptions>()?;
     submit(&app, &actor, Work::Simulate(body.parse()?)).await
 }
 
 /// Estimate a policy's worth from past records
 #[utoipa::path(post, path = "/admin/evaluate", tag = "admin", request_body = EvaluateRequest, responses((status = ACCEPTED, body = Job)))]
 pub async fn evaluate(State(app): State<App>, actor: Actor, body: JsonText) -> Result<Response> {
-    body.parse::<Settings>().and(body.parse::<Choosing>())?;
+    body.parse::<Settings>().and(body.parse::<ProtocolOptions>())?;
     submit(&app, &actor, Work::Evaluate(body.parse()?)).await
 }
 

@@ -8,12 +8,12 @@ use tokio::sync::Mutex;
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
+use crate::domain::{Cohort, CohortSize, Feature, Outcome, Warning};
 use crate::error::{Error, Kind, Result, quoted};
 use crate::ids::new_id;
+use crate::ingest::{self, ColumnMapping, Format, Preview, Reading, Room};
 use crate::json;
 use crate::memory::Budget;
-use crate::records::table::{self, Format, Meaning, Preview, Reading, Room};
-use crate::records::{Cohort, CohortSize, Feature, Outcome, Warning};
 use crate::store::{Actor, DatasetRow, Page, Paged, Store};
 
 /// A table as it was read.
@@ -77,12 +77,12 @@ impl Datasets {
         })
     }
 
-    pub async fn add(&self, actor: &Actor, file: Vec<u8>, meaning: &Meaning, format: &Format) -> Result<Dataset> {
+    pub async fn add(&self, actor: &Actor, file: Vec<u8>, mapping: &ColumnMapping, format: &Format) -> Result<Dataset> {
         let _alone = self.reading.lock().await;
         let reserved = self.memory.reserve_what_is_free();
         let room = Room(reserved.bytes());
         let read = move || {
-            let reading = table::read(file, meaning, format, room)?;
+            let reading = ingest::read(file, mapping, format, room)?;
             let dataset = Dataset::of(new_id(), &reading);
             let (summary, schema) = (json::write(&dataset), json::write(&reading.cohort.schema));
             Ok((
@@ -106,7 +106,7 @@ impl Datasets {
         let _alone = self.reading.lock().await;
         let reserved = self.memory.reserve_what_is_free();
         let room = Room(reserved.bytes());
-        self.unless_crowded(room, block_in_place(|| table::preview(file, format, room)))
+        self.unless_crowded(room, block_in_place(|| ingest::preview(file, format, room)))
     }
 
     pub async fn get(&self, id: &str) -> Result<Dataset> {

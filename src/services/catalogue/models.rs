@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use crate::error::{Error, Kind, Result, quoted};
 use crate::memory::Budget;
-use crate::policies::{Description, Model};
+use crate::models::{Description, Model};
 use crate::store::{Actor, ModelRow, NewModel, Page, Paged, Store};
 use crate::{json, limits};
 

@@ -1,51 +1,24 @@
 //! A recommendation: from a belief and a question to the answer that the caller reads.
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use super::belief_cache::{CachedBelief, Reason};
+use super::answer::Answer;
+use super::belief_cache::CachedBelief;
 use super::time::day_of;
-use crate::decision::{Eligibility, Formulary, Serving};
+use crate::decision::{Eligibility, Formulary, Protocol};
+use crate::domain::{Context, Warning};
 use crate::error::Result;
 use crate::json;
-use crate::maths::{pick, rounded};
-use crate::policies::Question;
-use crate::records::{Context, Warning};
+use crate::models::Situation;
+use crate::numerics::{pick, rounded};
 use crate::services::option::TreatmentOption;
 use crate::store::VisitRow;
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Answer {
-    pub id: String,
-    pub visit: i64,
-    pub model: String,
-    /// Whether the model was trained on made-up patients.
-    pub synthetic: bool,
-    pub treatment: String,
-    /// The chance that this treatment had of being recommended.
-    pub probability: f64,
-    /// Whether it is not the first option.
-    pub exploratory: bool,
-    /// Every allowed treatment, best first.
-    pub options: Vec<TreatmentOption>,
-    pub excluded: Vec<String>,
-    /// The chance of each of the model's subtypes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub subtypes: Option<Vec<f64>>,
-    /// A planner's weight on its POMDP, as against its kernel.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub phi: Option<f64>,
-    /// The patient's past outcomes that moved it most, the strongest first.
-    #[serde(default)]
-    pub reasons: Vec<Reason>,
-    pub warnings: Vec<Warning>,
-}
 
 /// All that an answer depends on besides the visits. It is stored with the answer, which can then be computed again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct DecisionInputs {
     pub model: String,
-    pub serving: Serving,
+    pub serving: Protocol,
     pub exclude: Vec<String>,
     pub standing: Vec<String>,
     /// The draw among treatments, in [0, 1).
@@ -75,9 +48,7 @@ pub(super) fn answer(id: String, past: &CachedBelief, inputs: &DecisionInputs, v
     let formulary = Formulary::new(&schema.treatments, &serving.ingredients);
     let eligibility = Eligibility::new(&formulary, &inputs.exclude, &inputs.standing, &mut warnings);
     let allowed = eligibility.allowed(&model.description.card.support, serving.min_support, &mut warnings)?;
-    let question =
-        Question { context: &context, day, allowed: &allowed, selection: serving.selection, draws: serving.draws };
-    let decision = belief.decide(&question)?;
+    let decision = serving.decide(&**belief, &Situation { context: &context, day, allowed: &allowed })?;
     decision.check()?;
     let ranking = decision.ranking(&allowed);
     // In the schema's order and not by rank, so that a small edit seldom changes the pick.
@@ -94,7 +65,7 @@ pub(super) fn answer(id: String, past: &CachedBelief, inputs: &DecisionInputs, v
         excluded: eligibility.excluded_names(),
         subtypes: decision
             .subtypes
-            .map(|chances| chances.into_iter().map(|chance| (chance * 1e9).round() / 1e9).collect()),
+            .map(|probabilities| probabilities.into_iter().map(|chance| (chance * 1e9).round() / 1e9).collect()),
         phi: decision.phi.map(rounded),
         reasons: past.reasons(picked, &ranking),
         warnings,

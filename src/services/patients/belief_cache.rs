@@ -1,31 +1,19 @@
 //! What a model makes of a patient's closed visits: its belief, and the outcomes that moved it most.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use utoipa::ToSchema;
 
+use super::answer::Reason;
 use super::time::day_of;
 use super::visit::encoded;
 use crate::error::Result;
-use crate::maths::rounded;
-use crate::policies::{Belief, Model};
+use crate::models::{Belief, Model};
+use crate::numerics::rounded;
 use crate::store::{PatientRow, VisitRow};
 
 /// Raise it whenever any model's state changes in shape or meaning. A belief of another format is rebuilt from the visits.
 const FORMAT: u8 = 1;
 const KEPT_ATTRIBUTIONS: usize = 8;
 const REASONS: usize = 3;
-
-/// A past outcome that moved a recommendation.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Reason {
-    pub visit: i64,
-    pub treatment: String,
-    pub outcome: Value,
-    /// How far it moved the recommended treatment against the mean of the other options, when it was learned.
-    /// In the outcome's units; positive is in the recommendation's favour.
-    pub shift: f64,
-}
 
 /// What one outcome did to the belief.
 #[derive(Serialize, Deserialize)]
@@ -55,21 +43,21 @@ pub(super) struct CachedBelief<'a> {
 
 impl<'a> CachedBelief<'a> {
     pub fn blank(model: &'a Model) -> Self {
-        Self { model, belief: model.policy.new_belief(), day: None, attributions: Vec::new() }
+        Self { model, belief: model.predictor.new_belief(), day: None, attributions: Vec::new() }
     }
 
     /// The one that is stored with a patient, if it is this model's.
     pub fn saved(model: &'a Model, patient: &PatientRow) -> Option<Self> {
         let bytes = patient.belief.as_deref().filter(|_| patient.belief_model.as_ref() == Some(&model.id))?;
         let (attributions, belief) = postcard::take_from_bytes(bytes.strip_prefix(&[FORMAT])?).ok()?;
-        Some(Self { model, belief: model.policy.saved_belief(belief)?, day: None, attributions })
+        Some(Self { model, belief: model.predictor.saved_belief(belief)?, day: None, attributions })
     }
 
     /// Takes in the visits, and saves itself with the patient. The last visit stays outside what is saved,
     /// because its outcome often comes late.
     pub fn after(mut self, visits: &[VisitRow], patient: &mut PatientRow) -> Result<Self> {
         let Some((last, settled)) = visits.split_last() else { return Ok(self) };
-        let remembers = self.model.policy.remembers();
+        let remembers = self.model.predictor.remembers();
         settled.iter().try_for_each(|visit| self.update(visit, remembers))?;
         if let Some(through) = settled.last() {
             let attributions = postcard::to_stdvec(&self.attributions).expect("attributions are plain data");
@@ -102,7 +90,7 @@ impl<'a> CachedBelief<'a> {
             Reason {
                 visit: attribution.visit,
                 treatment: attribution.treatment.clone(),
-                outcome: self.model.schema().show_outcome(attribution.outcome),
+                outcome: self.model.schema().outcome.show(attribution.outcome),
                 shift: rounded(leads.sum::<f64>() / (options.len() - 1).max(1) as f64),
             }
         };

@@ -4,10 +4,10 @@ use tokio::task::block_in_place;
 
 use super::chart::Patients;
 use super::visit::encoded;
+use crate::domain::{Cohort, CohortSize};
 use crate::error::{Result, require};
 use crate::limits;
-use crate::policies::Model;
-use crate::records::{Cohort, CohortSize};
+use crate::models::Model;
 
 impl Patients {
     /// At least that of [`Self::cohort`], without reading the visits.

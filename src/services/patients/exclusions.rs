@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use super::chart::{Draft, Edit, Patients, Request, Tagged};
 use crate::decision::holds;
+use crate::domain::{check_name, position};
 use crate::error::{Error, Result, listed, quoted, require};
-use crate::records::{check_name, position};
 use crate::{json, limits};
 
 /// Standing exclusions, such as allergies. Each names a treatment or an ingredient, and covers every treatment that holds it.

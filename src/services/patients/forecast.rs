@@ -8,12 +8,11 @@ use utoipa::ToSchema;
 use super::chart::{Patients, Request};
 use super::visit::encoded;
 use crate::decision::Eligibility;
+use crate::domain::{Context, FeatureKind, Schema, Warning, days};
 use crate::error::{Error, Result, quoted, require};
 use crate::ids::now;
-use crate::maths::{Moments, quantile, rounded};
-use crate::policies::{Future, Plan};
-use crate::records::table::days;
-use crate::records::{Context, FeatureKind, Schema, Warning};
+use crate::models::{Future, Plan};
+use crate::numerics::{Moments, quantile, rounded};
 use crate::{json, limits};
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -164,7 +163,7 @@ impl Patients {
             ));
         }
         let work = || {
-            let mut belief = model.policy.new_belief();
+            let mut belief = model.predictor.new_belief();
             history.iter().try_for_each(|row| encoded(row, schema, |visit| belief.observe(visit))?)?;
             let forecast = |treatments: &Vec<usize>| {
                 let futures = belief.forecast(&context, Some(days(now())), &Plan { treatments, schema })?;

@@ -1,5 +1,6 @@
 //! One patient's care: ask, record, correct, exclude, forecast and read.
 
+mod answer;
 mod answering;
 mod ask;
 mod belief_cache;
@@ -10,20 +11,19 @@ mod forecast;
 mod history;
 mod present;
 mod reading;
-mod record;
+mod recording;
 mod replay;
 mod time;
 mod visit;
 
-pub use answering::Answer;
+pub use answer::{Answer, Reason};
 pub use ask::{Ask, AskWithHistory, Asked};
-pub use belief_cache::Reason;
 pub use chart::{Patients, Request, Tagged};
 pub use exclusions::{Exclusions, ExclusionsChange};
 pub use forecast::{Forecasts, Plans};
 pub use history::History;
 pub use present::{OpenVisit, Present};
 pub use reading::{Patient, PatientListing};
-pub use record::VisitPatch;
+pub use recording::VisitPatch;
 pub use replay::Replay;
 pub use visit::VisitView;

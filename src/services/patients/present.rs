@@ -4,9 +4,9 @@ use jiff::Timestamp;
 
 use super::answering::DecisionInputs;
 use super::chart::{Patients, Request};
+use crate::domain::Context;
 use crate::error::{Error, Result};
 use crate::json;
-use crate::records::Context;
 use crate::services::programs::Served;
 use crate::store::VisitRow;
 

@@ -11,7 +11,7 @@ use super::visit::VisitView;
 use crate::decision::Eligibility;
 use crate::error::{Error, Kind, Result};
 use crate::json;
-use crate::policies::Model;
+use crate::models::Model;
 use crate::store::{Actor, Page, Paged, PatientRow, VisitRow};
 
 /// About this much of a chart is in memory at a time, at about this much for each option of a recommendation.

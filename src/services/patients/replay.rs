@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::answering::{Answer, DecisionInputs};
+use super::answer::Answer;
+use super::answering::DecisionInputs;
 use super::chart::{Patients, Request};
 use crate::error::{Error, Result, quoted};
 use crate::json;

@@ -2,9 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::domain::days;
 use crate::error::{Result, require};
 use crate::ids::now;
-use crate::records::table::days;
 use crate::store::VisitRow;
 
 const YEAR: SignedDuration = SignedDuration::from_hours(8_766);

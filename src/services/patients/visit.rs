@@ -6,11 +6,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::answering::Answer;
+use super::answer::Answer;
 use super::time::{checked_time, day_of};
+use crate::domain::{Context, Schema, Visit};
 use crate::error::{Error, Result, require};
 use crate::ids::now;
-use crate::records::{Context, Schema, Visit};
 use crate::store::VisitRow;
 use crate::{json, limits};
 
@@ -80,7 +80,7 @@ impl VisitView {
             undated: row.undated,
             context: json::read(&row.context)?,
             treatment: row.treatment.clone(),
-            outcome: row.outcome.map_or(Value::Null, |outcome| schema.show_outcome(outcome)),
+            outcome: row.outcome.map_or(Value::Null, |outcome| schema.outcome.show(outcome)),
             feedback: Vec::new(),
             recommendation: row.answer.as_deref().map(json::read).transpose()?,
         })
@@ -158,7 +158,7 @@ pub(super) fn history_rows<'a>(
             undated: at.is_none(),
             context: json::write(&visit.context),
             treatment: visit.treatment.as_deref().map(|name| schema.given_treatment(name)).transpose()?,
-            outcome: visit.outcome.as_ref().map(|value| schema.read_outcome(value, &confirmed)).transpose()?,
+            outcome: visit.outcome.as_ref().map(|value| schema.outcome.read(value, &confirmed)).transpose()?,
             ..VisitRow::default()
         })
     };

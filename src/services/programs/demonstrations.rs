@@ -6,7 +6,7 @@ use super::service::Programs;
 use super::switch::{Activation, Switch};
 use crate::error::Result;
 use crate::json;
-use crate::policies::Model;
+use crate::models::Model;
 use crate::store::{Actor, Document, NewModel, Page};
 
 const ALZHEIMER_MAPPING: &str = include_str!("../../../models/alzheimer.mapping.json");

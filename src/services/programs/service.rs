@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::decision::{Formulary, Serving};
+use crate::decision::{Formulary, Protocol};
+use crate::domain::{Context, Feature, Outcome, Schema};
 use crate::error::{Error, Result, quoted};
-use crate::policies::{Description, Model};
-use crate::records::{Context, Feature, Outcome, Schema};
+use crate::models::{Description, Model};
 use crate::services::catalogue::Models;
 use crate::store::{Page, Paged, ProgramRow, Store};
 use crate::{json, limits};
@@ -26,13 +26,13 @@ pub struct Program {
     #[schema(value_type = Object)]
     pub example_context: Context,
     #[serde(flatten)]
-    pub serving: Serving,
+    pub serving: Protocol,
 }
 
 /// A program, ready to answer.
 pub struct Served {
     pub model: Arc<Model>,
-    pub serving: Serving,
+    pub serving: Protocol,
     pub revision: i64,
 }
 

@@ -8,10 +8,10 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::service::{Program, Programs};
-use crate::decision::{Exclusion, Formulary, Serving, check_exclusions_hold};
+use crate::decision::{Exclusion, Formulary, Protocol, Selection, check_exclusions_hold};
+use crate::domain::{Feature, FeatureKind, Schema, check_name};
 use crate::error::{Error, Result, listed, quoted, require};
-use crate::policies::{Description, Model, Selection};
-use crate::records::{Feature, FeatureKind, Schema, check_name};
+use crate::models::{Description, Model};
 use crate::services::patch::present;
 use crate::store::{Actor, Census, Document, ProgramChange, ProgramRow};
 use crate::{json, limits};
@@ -51,7 +51,7 @@ pub(super) struct Switch<'a> {
 /// A program as it is, or as it would be.
 struct State {
     model: Description,
-    serving: Serving,
+    serving: Protocol,
 }
 
 impl Switch<'_> {

@@ -5,13 +5,13 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::service::{Programs, Served};
+use crate::domain::Context;
 use crate::error::{Error, Result, require};
 use crate::limits;
-use crate::maths::{argmax, pick, rounded};
-use crate::policies::Question;
-use crate::records::Context;
+use crate::models::Situation;
+use crate::numerics::{argmax, pick, rounded};
 use crate::services::option::TreatmentOption;
-use crate::simulators::{self, Case, Flaws};
+use crate::simulators::{self, Case, NoiseSettings};
 
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -65,18 +65,12 @@ fn walk(Served { model, serving, .. }: &Served, seed: u64, rounds: usize) -> Res
         "no_simulator",
         "this program's model does not fit its simulator"
     );
-    let (mut case, mut belief) = (Case::new(&*simulator, Flaws::default(), seed, 0), model.policy.new_belief());
+    let (mut case, mut belief) =
+        (Case::new(&*simulator, NoiseSettings::default(), seed, 0), model.predictor.new_belief());
     let allowed = model.supported(serving.min_support);
     let mut treat = |round: usize| {
         let (context, truths) = (case.context.clone(), case.patient.expected_outcomes().map(<[f64]>::to_vec));
-        let question = Question {
-            context: &context,
-            day: None,
-            allowed: &allowed,
-            selection: serving.selection,
-            draws: serving.draws,
-        };
-        let decision = belief.decide(&question)?;
+        let decision = serving.decide(&*belief, &Situation { context: &context, day: None, allowed: &allowed })?;
         decision.check()?;
         let (treatment, mut outcome) = (pick(&decision.probabilities, case.uniform), None);
         case.treat(treatment, |visit| {
@@ -92,7 +86,7 @@ fn walk(Served { model, serving, .. }: &Served, seed: u64, rounds: usize) -> Res
             round,
             context: schema.name_context(&context.iter().map(|&value| rounded(value)).collect::<Vec<_>>()),
             treatment: schema.treatments[treatment].clone(),
-            outcome: outcome.map_or(Value::Null, |outcome| schema.show_outcome(rounded(outcome))),
+            outcome: outcome.map_or(Value::Null, |outcome| schema.outcome.show(rounded(outcome))),
             best_treatment: best.map(|best| schema.treatments[best].clone()),
             options: decision.ranking(&allowed).into_iter().map(guess).collect(),
             subtypes: decision.subtypes,

@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use super::facts::{DRUGS, MUTATIONS, susceptibility};
-use crate::maths::{Random, logistic, normal};
+use crate::numerics::{Random, logistic, normal};
 
 /// log10 of 50 copies/mL.
 pub const DETECTION_LIMIT: f64 = 1.699;

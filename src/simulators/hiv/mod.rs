@@ -7,8 +7,8 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::{Patient, Simulator, Size};
-use crate::maths::{Random, argmax, normal, random, softmax};
-use crate::records::{Feature, Goal, Outcome, Schema};
+use crate::domain::{Feature, Goal, Outcome, Schema};
+use crate::numerics::{Random, argmax, normal, random, softmax};
 use body::{Body, potency};
 use facts::{DRUGS, MUTATIONS, regimens, susceptibility};
 
@@ -141,7 +141,7 @@ impl Patient for HivPatient<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::maths::Moments;
+    use crate::numerics::Moments;
 
     /// The means after a year of the viral load, of being undetectable, and of the change in CD4.
     fn first_year(regimen: &str) -> [f64; 3] {

@@ -7,6 +7,7 @@ mod postgres;
 mod session;
 mod sqlite;
 mod statement;
+mod transaction;
 
 pub use batches::Batches;
 pub use database::{Database, Location};

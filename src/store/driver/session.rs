@@ -8,7 +8,6 @@ use sqlx::pool::PoolConnection;
 
 use super::failure::timed_out;
 use super::postgres::Heartbeat;
-use super::statement::{Record, Statement, sql};
 use crate::error::{Error, Result};
 use crate::limits;
 
@@ -45,7 +44,7 @@ pub struct Session {
     timeout: Timeout,
     /// A statement is under way, or has failed.
     busy: bool,
-    in_transaction: bool,
+    pub(super) in_transaction: bool,
     write_failed: Option<Arc<AtomicBool>>,
 }
 
@@ -85,31 +84,6 @@ impl Session {
     pub fn finish<T>(&mut self, result: Result<T>) -> Result<T> {
         self.busy = result.is_err();
         result
-    }
-
-    pub(super) async fn begin(mut self, statements: &[&'static str]) -> Result<Self> {
-        self.in_transaction = true;
-        for statement in statements {
-            sql(statement).run(&mut self).await?;
-        }
-        Ok(self)
-    }
-
-    pub async fn commit(self) -> Result<()> {
-        self.commit_after(Vec::new()).await
-    }
-
-    /// Begins a transaction with these statements, in one trip to SQLite's thread.
-    pub async fn begin_with<T: Record>(&mut self, statements: Vec<Statement>) -> Result<Vec<T>> {
-        self.in_transaction = true;
-        Statement::script([sql("BEGIN IMMEDIATE")].into_iter().chain(statements)).all(self).await
-    }
-
-    /// Ends a transaction with these statements, in one trip to SQLite's thread.
-    pub async fn commit_after(mut self, statements: Vec<Statement>) -> Result<()> {
-        Statement::script(statements.into_iter().chain([sql("COMMIT")])).run(&mut self).await?;
-        self.in_transaction = false;
-        Ok(())
     }
 }
 

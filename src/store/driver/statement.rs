@@ -14,9 +14,9 @@ use crate::error::{Error, Result};
 use crate::limits;
 
 /// A row of either database as a Rust value.
-pub trait Record: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + 'static {}
+pub trait FromEitherRow: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + 'static {}
 
-impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + 'static> Record for T {}
+impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + 'static> FromEitherRow for T {}
 
 /// Postgres needs to know the type even of a null.
 #[derive(Debug, Clone)]
@@ -180,7 +180,7 @@ impl Statement {
     }
 
     /// The rows as they arrive. Call it between the session's `start` and `finish`.
-    pub fn stream<T: Record>(self, connection: &mut Connection) -> BoxStream<'_, sqlx::Result<T>> {
+    pub fn stream<T: FromEitherRow>(self, connection: &mut Connection) -> BoxStream<'_, sqlx::Result<T>> {
         match connection {
             Connection::Sqlite(connection) => {
                 query!(self).fetch(&mut **connection).and_then(|row: SqliteRow| ready(T::from_row(&row))).boxed()
@@ -191,14 +191,14 @@ impl Statement {
         }
     }
 
-    pub async fn all<T: Record>(self, session: &mut Session) -> Result<Vec<T>> {
+    pub async fn all<T: FromEitherRow>(self, session: &mut Session) -> Result<Vec<T>> {
         let (connection, timeout) = session.start();
         let result = timeout.over(self.stream(connection).try_collect()).await;
         session.finish(result)
     }
 
     /// The rows of a statement with this `LIMIT`, or as many of them as make a large page.
-    pub async fn page<T: Record>(
+    pub async fn page<T: FromEitherRow>(
         self,
         session: &mut Session,
         limit: i64,
@@ -224,28 +224,28 @@ impl Statement {
         }
     }
 
-    pub async fn optional<T: Record>(self, session: &mut Session) -> Result<Option<T>> {
+    pub async fn optional<T: FromEitherRow>(self, session: &mut Session) -> Result<Option<T>> {
         Ok(self.all(session).await?.pop())
     }
 
     /// The one column of each row.
     pub async fn values<T>(self, session: &mut Session) -> Result<Vec<T>>
     where
-        (T,): Record,
+        (T,): FromEitherRow,
     {
         Ok(self.all(session).await?.into_iter().map(|(value,)| value).collect())
     }
 
     pub async fn value<T>(self, session: &mut Session) -> Result<Option<T>>
     where
-        (T,): Record,
+        (T,): FromEitherRow,
     {
         Ok(self.values(session).await?.pop())
     }
 
     pub async fn one_value<T>(self, session: &mut Session) -> Result<T>
     where
-        (T,): Record,
+        (T,): FromEitherRow,
     {
         self.value(session).await?.ok_or_else(|| Error::internal("a query that always has a row had none"))
     }

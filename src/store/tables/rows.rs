@@ -5,8 +5,8 @@ use std::sync::Arc;
 use sqlx::FromRow;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::domain::{check_name, fold_id};
 use crate::error::{Result, require};
-use crate::records::{check_name, fold_id};
 
 /// Who is acting: the name of a token, and the request.
 #[derive(Debug, Clone)]

@@ -1,7 +1,7 @@
 //! The folded names by which a near twin of a patient's id is found.
 
+use crate::domain::fold_id;
 use crate::error::Result;
-use crate::records::fold_id;
 use crate::store::driver::{Database, row, sql, with_rows};
 
 /// SQL cannot fold a name, so the patients from before migration 5 get theirs here.

@@ -78,7 +78,7 @@ pub struct Batch<'a> {
     writes: &'a [Write],
     /// For each write. Of two changes to one patient, the second has lost already.
     contends: Vec<bool>,
-    pub contenders: Vec<&'a Write>,
+    pub candidates: Vec<&'a Write>,
     /// Those of the contenders, in an order that keeps replicas from deadlocking.
     pub changes: Vec<&'a ChartChange>,
 }
@@ -88,10 +88,10 @@ impl<'a> Batch<'a> {
         let mut seen = HashSet::new();
         let contends: Vec<bool> =
             writes.iter().map(|write| write.change.as_ref().is_none_or(|change| seen.insert(&change.key))).collect();
-        let contenders: Vec<&Write> = writes.iter().zip(&contends).filter(|pair| *pair.1).map(|pair| pair.0).collect();
-        let mut changes: Vec<_> = contenders.iter().flat_map(|write| &write.change).collect();
+        let candidates: Vec<&Write> = writes.iter().zip(&contends).filter(|pair| *pair.1).map(|pair| pair.0).collect();
+        let mut changes: Vec<_> = candidates.iter().flat_map(|write| &write.change).collect();
         changes.sort_by_key(|change| (&change.key.program, &change.key.folded, &change.key.name));
-        Self { writes, contends, contenders, changes }
+        Self { writes, contends, candidates, changes }
     }
 
     /// Each write, and whether it won, given the pseudonyms whose swap succeeded.

@@ -68,7 +68,7 @@ pub async fn read(connection: &mut PgConnection, keys: &[PatientKey]) -> Result<
 
 /// Returns the pseudonyms of the changes that won.
 pub async fn write(connection: &mut PgConnection, batch: &Batch<'_>) -> Result<HashSet<String>> {
-    let (changes, writes): (_, &[&Write]) = (&batch.changes, &batch.contenders);
+    let (changes, writes): (_, &[&Write]) = (&batch.changes, &batch.candidates);
     let visits: Vec<_> =
         changes.iter().flat_map(|change| change.visits.iter().map(|visit| (&change.patient, visit))).collect();
     let statement = sqlx::query_scalar(WRITE)

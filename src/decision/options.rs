@@ -1,0 +1,41 @@
+//! What a protocol makes of a prediction.
+
+use crate::error::Result;
+use crate::models::check_finite;
+
+/// Every list but `subtypes` and `latent` has one entry a treatment.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Decision {
+    /// Of recommending each: its propensity.
+    pub probabilities: Vec<f64>,
+    /// Ranks the treatments: more is better.
+    pub merits: Vec<f64>,
+    /// In the outcome's own units.
+    pub expected: Option<Vec<f64>>,
+    /// 90%, for the expected outcome.
+    pub intervals: Option<Vec<[f64; 2]>>,
+    pub probability_best: Option<Vec<f64>>,
+    /// A planner's discounted sum of outcomes.
+    pub long_term: Option<Vec<f64>>,
+    /// A planner's weight on its POMDP, as against its kernel.
+    pub phi: Option<f64>,
+    pub subtypes: Option<Vec<f64>>,
+    /// Where a continuous latent's posterior is centred.
+    pub latent: Option<Vec<f64>>,
+}
+
+impl Decision {
+    /// The allowed treatments, best first.
+    pub fn ranking(&self, allowed: &[bool]) -> Vec<usize> {
+        let mut ranking: Vec<usize> = (0..allowed.len()).filter(|&treatment| allowed[treatment]).collect();
+        ranking.sort_by(|&a, &b| self.merits[b].total_cmp(&self.merits[a]));
+        ranking
+    }
+
+    /// Fails unless every number is finite.
+    pub fn check(&self) -> Result<()> {
+        let optional = [&self.expected, &self.probability_best, &self.long_term, &self.subtypes];
+        let numbers = self.probabilities.iter().chain(&self.merits).chain(optional.into_iter().flatten().flatten());
+        check_finite(numbers.chain(self.intervals.iter().flatten().flatten()).chain(&self.phi))
+    }
+}

@@ -1,0 +1,19 @@
+//! What is recorded about patients: schemas, outcomes, visits and cohorts.
+
+mod cohort;
+mod context;
+mod feature;
+mod names;
+mod outcomes;
+mod schema;
+mod summary;
+mod translation;
+
+pub use cohort::{Cohort, CohortSize, Visit, days};
+pub use context::{Context, Warning};
+pub use feature::{Feature, FeatureKind};
+pub use names::{check_name, fold, fold_id, position, tidy, yes_or_no};
+pub use outcomes::{Goal, Likelihood, Observation, Outcome, OutcomeKind, Terms};
+pub use schema::{OTHER_TREATMENT, Schema};
+pub use summary::Summary;
+pub use translation::Translation;

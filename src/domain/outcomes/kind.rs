@@ -1,0 +1,27 @@
+//! What a kind of outcome must say of itself. The methods are those of `Outcome`.
+
+use serde_json::Value;
+
+use super::Likelihood;
+use crate::domain::{Feature, Summary};
+use crate::error::Result;
+
+pub trait Kind {
+    fn likelihood(&self) -> &'static dyn Likelihood;
+
+    fn scale(&self) -> Summary;
+
+    fn read(&self, value: &Value, confirmed: &[String]) -> Result<f64>;
+
+    fn show(&self, outcome: f64) -> Value {
+        outcome.into()
+    }
+
+    fn bounded(&self, expected: f64) -> f64 {
+        expected
+    }
+
+    fn as_feature(&self, name: &str) -> Feature {
+        Feature::number(name)
+    }
+}

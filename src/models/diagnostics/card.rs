@@ -1,0 +1,131 @@
+//! The model card: what a model was trained on, and what training found.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::models::Assignment;
+use crate::numerics::Moments;
+use crate::progress::Losses;
+
+/// A treatment with fewer training visits is not recommended by default.
+pub const DEFAULT_MIN_SUPPORT: usize = 20;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = Card)]
+pub struct ModelCard {
+    pub patients: usize,
+    pub visits: usize,
+    /// For each treatment, its training visits with an outcome.
+    pub support: Vec<usize>,
+    /// Equal for two models only if they were trained on the same visits.
+    pub data_hash: String,
+    /// What the card says, in plain words.
+    #[serde(default)]
+    pub summary: Vec<String>,
+    /// Whether the treatments clearly differ on average. Left out by a method that estimates no effects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub treatments_differ: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assignment: Option<Assignment>,
+    #[serde(flatten)]
+    pub findings: Findings,
+}
+
+/// Each method fills what it honestly can.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Findings {
+    pub held_out: HeldOut,
+    /// A ridge or logistic regression on the features, the last outcome and the treatment, judged on the same patients.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<HeldOut>,
+    /// Held-out outcomes beside their predictions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calibration: Vec<Band>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Effect>,
+    /// The features that clearly change how the treatments compare.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub modifiers: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub subtypes: Vec<Subtype>,
+    /// The standard deviation of patients' responses around their subtype's, in the outcome's units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_response_sd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_visit: Option<NextVisit>,
+    /// The loss after each epoch, for methods that train in epochs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub losses: Vec<Losses>,
+}
+
+/// Outcomes whose predictions were alike. A calibrated model's `predicted` lies within `observed`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Band {
+    pub count: usize,
+    pub predicted: f64,
+    pub observed: Estimate,
+}
+
+/// Scores on patients who were left out of the fit.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct HeldOut {
+    pub patients: usize,
+    /// The mean negative log-likelihood of an outcome given all before it, in nats and the outcome's own units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_loss: Option<f64>,
+    /// The root mean squared error of those predictions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rmse: Option<f64>,
+    /// The thesis's loss on its test patients.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reconstruction_loss: Option<f64>,
+}
+
+/// A value and its 95% interval.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Estimate {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Estimate {
+    pub fn new(value: f64, standard_error: f64) -> Self {
+        Self { value, low: value - 1.96 * standard_error, high: value + 1.96 * standard_error }
+    }
+}
+
+impl From<&Moments> for Estimate {
+    fn from(moments: &Moments) -> Self {
+        Self::new(moments.mean, moments.standard_error())
+    }
+}
+
+/// A treatment's adjusted effect on the outcome, against the mix of treatments given in training.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Effect {
+    pub treatment: String,
+    #[serde(flatten)]
+    pub estimate: Estimate,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Subtype {
+    pub share: f64,
+    /// Each treatment's effect in this subtype, against the mix of treatments given in training.
+    pub responses: Vec<f64>,
+}
+
+/// How well a planner's models foretell the changing features of held-out patients' next visits.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NextVisit {
+    /// A mean log-likelihood, as are `kernel` and `kds`.
+    pub pomdp: f64,
+    pub kernel: f64,
+    pub kds: f64,
+    /// The mean weight on the POMDP at a patient's first, second and later visits.
+    pub phi_by_visit: Vec<f64>,
+    /// How far the forward search may move the learned value, from 0 to 1.
+    pub trust_in_search: f64,
+}

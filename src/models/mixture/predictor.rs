@@ -1,0 +1,223 @@
+//! A trained mixture as a predictor.
+
+use std::cell::RefCell;
+
+use serde::{Deserialize, Serialize};
+
+use super::filter::{COURSE, FIRST_TRIED, Filter, FilterInput, FilterStep, LEVEL};
+use super::network::{self, Network};
+use super::uncertainty::Uncertainty;
+use super::weights::{Dynamics, Layout, SCALARS, Structure, Weights};
+use crate::domain::{CohortSize, Schema, Visit};
+use crate::error::Result;
+use crate::models::family::{Family, Task, Trained};
+use crate::models::gaussians::{Gaussians, SAMPLES, packed};
+use crate::models::inputs::{Inputs, Memory};
+use crate::models::{Draws, Future, Latent, Method, Plan, Prediction, Predictor, Situation, Training};
+use crate::numerics::neural::{Layers, Packing, matrix, values};
+use crate::numerics::{Arrays, damaged, dot, noise_table};
+
+pub struct Mixture {
+    inputs: Inputs,
+    pub(super) weights: Weights,
+    pub(super) dynamics: Dynamics,
+    uncertainty: Uncertainty,
+    network: Option<Network>,
+    signal: f64,
+    noise: Vec<f32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct State {
+    memory: Memory,
+    pub(super) filter: Filter,
+    hidden: Vec<f32>,
+}
+
+/// What the network adds at one visit.
+#[derive(Default)]
+struct Addition {
+    prognosis: f64,
+    effects: Vec<f32>,
+    hidden: Vec<f32>,
+}
+
+impl Addition {
+    fn effect(&self, treatment: usize) -> f64 {
+        self.effects.get(treatment).map_or(0.0, |&effect| f64::from(effect))
+    }
+}
+
+thread_local! {
+    /// Only training reads a step's intermediate values. One buffer a thread saves allocating them for each visit.
+    static STEP: RefCell<FilterStep> = RefCell::default();
+}
+
+impl Family for Mixture {
+    const NAME: &str = "mixture";
+    const EXPLORES: bool = true;
+    type Structure = Structure;
+
+    fn is_meant_by(training: &Training) -> bool {
+        training.method == Method::SeqGsm && training.latent == Latent::Mixture
+    }
+
+    fn memory(size: &CohortSize, _: &Training) -> usize {
+        size.visits * (8 * Inputs::new(&size.schema).width + 150)
+    }
+
+    fn train(task: &Task) -> Result<Trained<Structure>> {
+        super::train::train(task)
+    }
+
+    fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
+        let (Structure { shape, has_network, signal }, inputs) = (structure, Inputs::new(schema));
+        let modifiers_exist =
+            shape.modifiers.len() < inputs.width && shape.modifiers.iter().all(|&input| input < inputs.width);
+        if !(modifiers_exist && (1..=64).contains(&shape.subtypes) && signal >= 0.0) {
+            return Err(damaged("its structure is impossible"));
+        }
+        let values = arrays.get_f64("weights", &[Layout::new(&shape, inputs.width, inputs.treatments()).size()])?;
+        if values[..SCALARS].iter().any(|scalar| scalar.abs() > 30.0) {
+            return Err(damaged("its dynamics are impossible"));
+        }
+        let weights = Weights { values, ..Weights::new(shape, inputs.width, inputs.treatments(), inputs.likelihood()) };
+        let (uncertainty, mut dynamics) = (Uncertainty::load(&weights, arrays)?, weights.dynamics());
+        // What training left unknown about a treatment, a patient's own outcomes can still teach.
+        dynamics.own.iter_mut().zip(&uncertainty.effects).for_each(|(own, unknown)| *own += unknown);
+        let network = has_network.then(|| Network::new(&mut Layers::Saved(arrays), &inputs)).transpose()?;
+        let noise = noise_table(SAMPLES, inputs.treatments() + 1);
+        Ok(Self { inputs, weights, dynamics, uncertainty, network, signal, noise })
+    }
+}
+
+impl Mixture {
+    /// Exploring pays only if the visits to come can teach enough, and a patient has about as many to come as they
+    /// have had. So the draws fall, and exploration grows, with the signal of one outcome times the visits so far.
+    fn draws(&self, visits: usize) -> u32 {
+        let learnable = self.signal * (visits + 3) as f64;
+        (16.0 / learnable.powi(2)).clamp(4.0, 64.0) as u32
+    }
+
+    fn addition(&self, state: &State, inputs: &[f64]) -> Result<Addition> {
+        let Some(network) = &self.network else { return Ok(Addition::default()) };
+        let mut row = Vec::new();
+        network::push_row(&mut row, inputs, state.memory.reward);
+        let hidden = matrix(state.hidden.clone(), network::HIDDEN)?;
+        let output = network.forward(&matrix(row, inputs.len() + 1)?, &hidden, &Packing::new(&[1]))?;
+        let mut effects = values(&output.heads)?;
+        let prognosis = effects.pop().expect("the last head is the prognosis") + values(&output.from_history)?[0];
+        Ok(Addition { prognosis: prognosis.into(), effects, hidden: values(&output.hidden)? })
+    }
+
+    /// The decoder: each treatment's expected reward as a function of the latent, and so its posterior.
+    pub(super) fn posterior(&self, state: &State, context: &[f64], day: Option<f64>) -> Result<Gaussians<'_>> {
+        let (Self { weights, dynamics, uncertainty, .. }, filter) = (self, &state.filter);
+        let (subtypes, treatments) = (weights.shape.subtypes, weights.treatments);
+        let inputs = self.inputs.row(&state.memory, context, day);
+        let addition = self.addition(state, &inputs)?;
+        let (push, drift) = filter.push_on_course(weights, dynamics, &inputs);
+        let prognosis = dot(&weights.values[weights.layout.direct.clone()], &inputs) + push + addition.prognosis;
+
+        let (mut means, mut apart) = (vec![0.0; subtypes * treatments], Vec::with_capacity(treatments));
+        for treatment in 0..treatments {
+            let slot = filter.tried.iter().position(|&tried| tried == treatment).map(|index| FIRST_TRIED + index);
+            let shared = prognosis + weights.effect(treatment, &inputs) + addition.effect(treatment);
+            let levels = &weights.values[weights.layout.levels.clone()];
+            for (subtype, (response, level)) in
+                weights.values[weights.responses_to(treatment)].iter().zip(levels).enumerate()
+            {
+                let own = |slot: usize| filter.means[slot * subtypes + subtype];
+                means[subtype * treatments + treatment] =
+                    shared + response + level + own(COURSE) + own(LEVEL) + slot.map_or(0.0, own);
+            }
+            let untried = if slot.is_none() { dynamics.own[treatment] } else { 0.0 };
+            apart.push(untried + uncertainty.of_heads(treatment, &weights.shape.modifiers, &inputs));
+        }
+
+        // Course and level move every treatment alike, so they merge into the common shift.
+        let known = || (FIRST_TRIED..).zip(filter.tried.iter().copied()).filter(|&(_, tried)| tried < treatments);
+        let with_common = |slot| filter.covariance[packed(slot, COURSE)] + filter.covariance[packed(slot, LEVEL)];
+        let pushing = if filter.visits == 0 { &weights.layout.start } else { &weights.layout.drive };
+        let weight =
+            |input: usize| weights.values[weights.layout.direct.start + input] + weights.values[pushing.start + input];
+        let unknown = self.inputs.unknown(&state.memory, context);
+        let unmeasured: f64 = unknown.iter().map(|&(input, variance)| weight(input).powi(2) * variance).sum();
+        let mut covariance = Vec::with_capacity(filter.covariance.len());
+        covariance.push(
+            unmeasured
+                + with_common(COURSE)
+                + with_common(LEVEL)
+                + uncertainty.of_prognosis(filter.visits == 0, &inputs),
+        );
+        for (row, (slot, _)) in known().enumerate() {
+            covariance.push(with_common(slot));
+            covariance.extend(known().take(row + 1).map(|(other, _)| filter.covariance[packed(slot, other)]));
+        }
+        let probabilities = STEP.with_borrow_mut(|step| {
+            filter.weigh_subtypes(weights, &inputs, step);
+            step.before.clone()
+        });
+        Ok(Gaussians {
+            weights: probabilities,
+            means,
+            tried: known().map(|(_, tried)| tried).collect(),
+            covariance,
+            apart,
+            link: (!weights.likelihood.is_additive()).then_some((weights.likelihood, dynamics.noise + drift)),
+            noise: &self.noise,
+            draws: self.draws(filter.visits),
+        })
+    }
+}
+
+impl Predictor for Mixture {
+    type State = State;
+
+    fn start(&self) -> State {
+        let mut filter = Filter::default();
+        filter.restart(&self.weights, &self.dynamics);
+        let hidden = vec![0.0; if self.network.is_some() { network::HIDDEN } else { 0 }];
+        State { memory: self.inputs.start(), filter, hidden }
+    }
+
+    fn observe(&self, state: &mut State, visit: Visit) -> Result<()> {
+        let inputs = self.inputs.row(&state.memory, visit.context, visit.day);
+        let (addition, treatment) =
+            (self.addition(state, &inputs)?, visit.treatment.unwrap_or(self.weights.treatments));
+        self.inputs.remember(&mut state.memory, visit);
+        let offsets = [addition.prognosis, addition.effect(treatment)];
+        let input = FilterInput { inputs: &inputs, treatment, reward: state.memory.reward, offsets };
+        STEP.with_borrow_mut(|step| state.filter.step(&self.weights, &self.dynamics, input, step));
+        state.hidden = addition.hidden;
+        Ok(())
+    }
+
+    fn predict<'a>(&'a self, state: &'a State, situation: &Situation) -> Result<Prediction<'a>> {
+        Ok(self.posterior(state, situation.context, situation.day)?.of_subtypes(&self.inputs))
+    }
+
+    fn worths(&self, state: &State, context: &[f64]) -> Result<Option<Vec<f64>>> {
+        Ok(self.posterior(state, context, None)?.mean().map(|rewards| self.inputs.worths(rewards)))
+    }
+
+    /// Each outcome is drawn from the posterior and then observed.
+    fn forecast(&self, state: &State, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>> {
+        // The first columns are those that the posterior's own samples use.
+        let columns = self.weights.treatments + 1 + plan.treatments.len();
+        let noise = noise_table(SAMPLES, columns);
+        let future = |number: usize| {
+            plan.follow(self, state, context, day, |step, state, context, day| {
+                // Another sample at each step, with mirrored pairs kept together so that their mean is nearly exact.
+                let sample = (number / 2 * (1 + 38 * step) + 29 * step) % (SAMPLES / 2) * 2 + number % 2;
+                let expected =
+                    f64::from(self.posterior(state, context, day)?.samples(&[sample])?[plan.treatments[step]]);
+                let normal = f64::from(noise[(number + 1) * columns - 1 - step]);
+                let drift = if state.filter.visits == 0 { self.dynamics.first_drift } else { self.dynamics.drift };
+                let reward = self.weights.likelihood.sample(expected, drift + self.dynamics.noise, normal);
+                Ok(Some(self.inputs.outcome(reward)))
+            })
+        };
+        (0..SAMPLES).filter_map(|number| future(number).transpose()).collect()
+    }
+}

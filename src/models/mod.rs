@@ -1,0 +1,29 @@
+//! Models that predict outcomes, and how they are trained and saved. Maths only: no I/O, no async.
+
+pub mod baselines;
+mod checkpoint;
+pub mod diagnostics;
+pub mod examples;
+mod family;
+pub mod gaussians;
+pub mod inputs;
+pub mod kds;
+mod mixture;
+mod model;
+mod prediction;
+mod predictor;
+mod registry;
+mod switches;
+pub mod thesis;
+mod training;
+
+pub use diagnostics::assignment::Assignment;
+pub use diagnostics::card::{
+    Band, DEFAULT_MIN_SUPPORT, Effect, Estimate, Findings, HeldOut, ModelCard, NextVisit, Subtype,
+};
+pub use diagnostics::scores::calibration;
+pub use family::Abilities;
+pub use model::{Description, Model};
+pub use prediction::{Draws, Posterior, Prediction, Situation, Values, check_finite};
+pub use predictor::{AnyPredictor, Belief, Future, Plan, Predictor};
+pub use training::{Decoding, Latent, Method, Training};

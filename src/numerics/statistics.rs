@@ -1,0 +1,90 @@
+//! The normal distribution, quantiles and moments.
+
+pub fn normal_cdf(z: f64) -> f64 {
+    0.5 * libm::erfc(-z * std::f64::consts::FRAC_1_SQRT_2)
+}
+
+pub fn normal_density(z: f64) -> f64 {
+    (-0.5 * z * z).exp() / std::f64::consts::TAU.sqrt()
+}
+
+/// Newton's method from zero, which approaches the root from one side because each half of the curve is convex or concave.
+pub fn normal_quantile(probability: f64) -> f64 {
+    (0..30).fold(0.0, |z, _| z - (normal_cdf(z) - probability) / normal_density(z))
+}
+
+pub fn logistic(x: f64) -> f64 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+/// The value at a share of the way through `values`, which are reordered.
+pub fn quantile(values: &mut [f64], share: f64) -> f64 {
+    let rank = (share * (values.len() - 1) as f64).round() as usize;
+    *values.select_nth_unstable_by(rank, f64::total_cmp).1
+}
+
+/// Six significant digits: more would only be noise to a reader.
+pub fn rounded(value: f64) -> f64 {
+    let scale = 10_f64.powi(5 - value.abs().log10().floor().clamp(-17.0, 5.0) as i32);
+    (value * scale).round() / scale
+}
+
+/// A running mean and spread (Welford's method).
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Moments {
+    pub count: f64,
+    pub mean: f64,
+    squares: f64,
+}
+
+impl Moments {
+    pub fn add(&mut self, value: f64) {
+        self.merge(Self { count: 1.0, mean: value, squares: 0.0 });
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        if other.count > 0.0 {
+            let (gap, share) = (other.mean - self.mean, other.count / (self.count + other.count));
+            self.squares += other.squares + gap * gap * self.count * share;
+            self.mean += gap * share;
+            self.count += other.count;
+        }
+    }
+
+    pub fn sd(&self) -> f64 {
+        (self.squares / (self.count - 1.0).max(1.0)).sqrt()
+    }
+
+    pub fn standard_error(&self) -> f64 {
+        self.sd() / self.count.max(1.0).sqrt()
+    }
+}
+
+impl FromIterator<f64> for Moments {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        // Sums around the first value are nearly as exact as Welford's steps, and need no division.
+        let mut values = values.into_iter();
+        let Some(first) = values.next() else { return Self::default() };
+        let add = |[count, sum, squares]: [f64; 3], gap: f64| [count + 1.0, sum + gap, squares + gap * gap];
+        let [count, sum, squares] = values.map(|value| value - first).fold([1.0, 0.0, 0.0], add);
+        Self { count, mean: first + sum / count, squares: (squares - sum * sum / count).max(0.0) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn normal_quantiles_match_the_tables() {
+        assert!((normal_quantile(0.975) - 1.959964).abs() < 1e-6);
+        assert!((normal_quantile(0.001) + 3.090232).abs() < 1e-6);
+    }
+
+    #[test]
+    fn merged_moments_equal_those_of_the_whole() {
+        let mut merged: Moments = [2.0, 4.0, 4.0].into_iter().collect();
+        merged.merge([4.0, 5.0, 5.0, 7.0, 9.0].into_iter().collect());
+        assert!((merged.mean - 5.0).abs() < 1e-12 && (merged.sd() - (32.0_f64 / 7.0).sqrt()).abs() < 1e-12);
+    }
+}
