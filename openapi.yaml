@@ -4132,6 +4132,7 @@ components:
       - program
       - patient
       - exclusions
+      - ruled_out
       - exclude
       - visits
       properties:
@@ -4143,6 +4144,11 @@ components:
           type: array
           items:
             type: string
+        ruled_out:
+          type: array
+          items:
+            type: string
+          description: The treatments that those cover.
         exclude:
           type: array
           items:

@@ -189,7 +189,7 @@ fn a_checkpoint_holds_no_patients_own_extreme() {
 fn a_chart_that_takes_several_commits_is_erased_whole() {
     on_each_database(|database| {
         let server = database.serve(&[]);
-        server.put(&format!("{PATIENTS}/long/history"), json!({"history": history(450)})).expect(200);
+        server.put(&format!("{PATIENTS}/long/visits"), json!(history(450))).expect(200);
         assert_eq!(server.delete(&format!("{PATIENTS}/long")).expect(200)["finished"], true);
         // Fails unless no visit is left.
         database
