@@ -69,6 +69,7 @@ fn option_line(option: &TreatmentOption) -> String {
         option.expected_outcome.map(|expected| format!("expected {}", number(expected))),
         option.interval.map(|[low, high]| format!("90% interval {} to {}", number(low), number(high))),
         option.probability_best.map(|chance| format!("{} likely the best", percent(chance))),
+        option.extrapolated.then(|| "not given to similar patients".to_owned()),
         option.long_term_value.map(|value| format!("long-term value {}", number(value))),
     ];
     let figures: Vec<String> = figures.into_iter().flatten().collect();

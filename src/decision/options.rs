@@ -22,13 +22,20 @@ pub struct Decision {
     pub subtypes: Option<Vec<f64>>,
     /// Where a continuous latent's posterior is centred.
     pub latent: Option<Vec<f64>>,
+    /// Empty where the model cannot tell.
+    pub extrapolated: Vec<bool>,
 }
 
 impl Decision {
-    /// The allowed treatments, best first.
+    pub fn is_extrapolated(&self, treatment: usize) -> bool {
+        self.extrapolated.get(treatment) == Some(&true)
+    }
+
+    /// The allowed treatments, best first, and those that are extrapolated last.
     pub fn ranking(&self, allowed: &[bool]) -> Vec<usize> {
         let mut ranking: Vec<usize> = (0..allowed.len()).filter(|&treatment| allowed[treatment]).collect();
         ranking.sort_by(|&a, &b| self.merits[b].total_cmp(&self.merits[a]));
+        ranking.sort_by_key(|&treatment| self.is_extrapolated(treatment));
         ranking
     }
 

@@ -1,5 +1,7 @@
 //! The one way from a prediction to a treatment, for the server, the simulator and the evaluator alike.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -53,8 +55,11 @@ impl Protocol {
     }
 
     pub fn decide(&self, belief: &dyn Belief, situation: &Situation) -> Result<Decision> {
-        let mut decision = match belief.predict(situation)? {
-            Prediction::Posterior(posterior) => self.allocate(posterior, situation)?,
+        let prediction = belief.predict(situation)?;
+        let (asked, candidates) = (situation, candidates(&prediction, situation.allowed));
+        let situation = &Situation { allowed: &candidates, ..*asked };
+        let mut decision = match prediction {
+            Prediction::Posterior(posterior) => self.allocate(posterior, situation, asked.allowed)?,
             Prediction::Values(Values { merits, expected, long_term, phi }) => {
                 let probabilities = one_hot(situation.best(merits.iter().copied()), merits.len());
                 Decision { probabilities, merits, expected, long_term, phi, ..Decision::default() }
@@ -75,6 +80,7 @@ impl Protocol {
     /// A draw from `decide`'s probabilities, for a uniform number in [0, 1). It is much the quicker of the two.
     pub fn choose(&self, belief: &dyn Belief, situation: &Situation, uniform: f64) -> Result<usize> {
         let prediction = belief.predict(situation)?;
+        let situation = &Situation { allowed: &candidates(&prediction, situation.allowed), ..*situation };
         let choice = match &prediction {
             Prediction::Posterior(Posterior { draws: posterior, .. }) => {
                 let (rule, draws) = (self.selection.rule(), self.draws.unwrap_or(posterior.advised_draws()));
@@ -89,8 +95,8 @@ impl Protocol {
         if belief.has_precedent(choice) { Ok(choice) } else { Ok(situation.best(prediction.merits()?)) }
     }
 
-    fn allocate(&self, posterior: Posterior, situation: &Situation) -> Result<Decision> {
-        let Posterior { draws, inputs, is_calibrated, subtypes, latent } = posterior;
+    fn allocate(&self, posterior: Posterior, situation: &Situation, options: &[bool]) -> Result<Decision> {
+        let Posterior { draws, inputs, is_calibrated, subtypes, latent, extrapolated } = posterior;
         let samples = Samples::of(&*draws, situation)?;
         let interval = |ends: [f64; 2]| {
             let [a, b] = ends.map(|reward| inputs.outcome(reward));
@@ -100,11 +106,20 @@ impl Protocol {
             probabilities: self.selection.rule().probabilities(&samples, self.draws.unwrap_or(draws.advised_draws())),
             expected: Some(inputs.outcomes(&samples.mean)),
             intervals: is_calibrated.then(|| samples.intervals().map(interval).collect()),
-            probability_best: Some(samples.share_of_wins(1)),
+            probability_best: Some(samples.share_of_wins(options, 1)),
             merits: samples.mean,
             subtypes,
             latent,
+            extrapolated,
             ..Decision::default()
         })
     }
+}
+
+/// The allowed treatments that may be picked: an extrapolated one only where all are.
+fn candidates<'a>(prediction: &Prediction, allowed: &'a [bool]) -> Cow<'a, [bool]> {
+    let Prediction::Posterior(Posterior { extrapolated, .. }) = prediction else { return allowed.into() };
+    let seen: Vec<bool> =
+        allowed.iter().zip(extrapolated).map(|(&allowed, &is_extrapolated)| allowed && !is_extrapolated).collect();
+    if seen.contains(&true) { seen.into() } else { allowed.into() }
 }

@@ -91,10 +91,10 @@ impl<'a> Samples<'a> {
     }
 
     /// How often each allowed treatment has the highest sum over a group's samples.
-    pub fn share_of_wins(&self, draws: u32) -> Vec<f64> {
-        let first = self.situation.allowed.iter().position(|&allowed| allowed).unwrap_or_default();
+    pub fn share_of_wins(&self, allowed: &[bool], draws: u32) -> Vec<f64> {
+        let first = allowed.iter().position(|&allowed| allowed).unwrap_or_default();
         let (mut highest, mut winners) = ([f32::NEG_INFINITY; GROUPS], [first as u32; GROUPS]);
-        for (index, (block, allowed)) in self.blocks.iter().zip(self.situation.allowed.chunks(LANES)).enumerate() {
+        for (index, (block, allowed)) in self.blocks.iter().zip(allowed.chunks(LANES)).enumerate() {
             vectorised(
                 #[inline(always)]
                 || {
@@ -169,7 +169,7 @@ mod tests {
                 let sums = sum_of_rows(&rows.collect::<Vec<_>>().concat(), draws as usize);
                 shares[situation.best(sums.into_iter().map(f64::from))] += 1.0 / GROUPS as f64;
             }
-            assert_eq!(samples.share_of_wins(draws), shares);
+            assert_eq!(samples.share_of_wins(&allowed, draws), shares);
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! A cohort as model inputs, ready for training.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 
@@ -10,11 +11,12 @@ use crate::error::{Result, require};
 use crate::limits;
 use crate::numerics::Random;
 
+#[derive(Clone)]
 pub struct Examples<'a> {
     pub cohort: &'a Cohort,
     pub inputs: Inputs,
     /// (visits, inputs)
-    rows: Vec<f64>,
+    rows: Arc<Vec<f64>>,
     /// For each visit. One past the last treatment stands for `other`.
     pub treatments: Vec<usize>,
     pub rewards: Vec<Option<f64>>,
@@ -39,7 +41,7 @@ impl<'a> Examples<'a> {
         }
         let treatments = cohort.visits().map(|visit| visit.treatment.unwrap_or(inputs.treatments())).collect();
         let rewards = cohort.visits().map(|visit| visit.outcome.map(|outcome| inputs.reward(outcome))).collect();
-        Ok(Self { cohort, inputs, rows, treatments, rewards })
+        Ok(Self { cohort, inputs, rows: rows.into(), treatments, rewards })
     }
 
     pub fn row(&self, visit: usize) -> &[f64] {

@@ -31,6 +31,8 @@ pub struct Gaussians<'a> {
     /// From `noise_table(SAMPLES, treatments + 1)`.
     pub noise: &'a [f32],
     pub draws: u32,
+    /// As in [`Posterior`].
+    pub extrapolated: Vec<bool>,
 }
 
 /// The packed lower Cholesky factor. A direction without variance gets a column of zeros.
@@ -80,8 +82,9 @@ impl Spread<'_> {
 
 impl<'a> Gaussians<'a> {
     /// As a prediction whose components are subtypes.
-    pub fn of_subtypes(self, inputs: &'a Inputs) -> Prediction<'a> {
-        Prediction::Posterior(Posterior { subtypes: Some(self.weights.clone()), ..Posterior::new(self, inputs) })
+    pub fn of_subtypes(mut self, inputs: &'a Inputs) -> Prediction<'a> {
+        let (subtypes, extrapolated) = (Some(self.weights.clone()), std::mem::take(&mut self.extrapolated));
+        Prediction::Posterior(Posterior { subtypes, extrapolated, ..Posterior::new(self, inputs) })
     }
 
     fn spread(&self) -> Spread<'_> {

@@ -10,6 +10,9 @@ use crate::domain::{Feature, FeatureKind, Likelihood, Schema, Summary, Visit};
 pub struct Inputs {
     schema: Schema,
     pub width: usize,
+    clip: fn(f64) -> f64,
+    /// No expected outcome lies below it.
+    floor: f64,
 }
 
 /// What the inputs need from earlier visits.
@@ -47,7 +50,21 @@ impl Inputs {
             + features.sum::<usize>()
             + usize::from(schema.log_gap.is_some())
             + usize::from(reads_last_outcome(schema));
-        Self { schema: schema.clone(), width }
+        Self { schema: schema.clone(), width, clip: soft_clip, floor: f64::NEG_INFINITY }
+    }
+
+    /// For a model that can follow a feature to its far values.
+    pub fn unclipped(self) -> Self {
+        Self { clip: |z| z, ..self }
+    }
+
+    /// Expects no negative outcome where training saw none.
+    pub fn floored(self) -> Self {
+        Self { floor: if self.schema.outcome.scale().min >= 0.0 { 0.0 } else { self.floor }, ..self }
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.schema
     }
 
     /// What each input stands for.
@@ -80,7 +97,7 @@ impl Inputs {
             let value = if now.is_nan() { before } else { now };
             match &feature.kind {
                 _ if value.is_nan() => rows.resize(rows.len() + feature.width(), 0.0),
-                FeatureKind::Number(summary) => rows.push(soft_clip(summary.standardise(value))),
+                FeatureKind::Number(summary) => rows.push((self.clip)(summary.standardise(value))),
                 FeatureKind::Category { shares, .. } => {
                     rows.extend(
                         shares.iter().enumerate().map(|(index, share)| f64::from(index == value as usize) - share),
@@ -140,7 +157,10 @@ impl Inputs {
     /// The inverse of `reward`.
     pub fn outcome(&self, reward: f64) -> f64 {
         let Summary { mean, sd, .. } = self.schema.outcome.scale();
-        self.schema.outcome.bounded(mean + self.schema.outcome.goal.sign() * sd * reward)
+        self.schema
+            .outcome
+            .bounded(mean + self.schema.outcome.goal.sign() * sd * reward)
+            .clamp(self.floor, f64::INFINITY)
     }
 
     pub fn outcomes(&self, rewards: &[f64]) -> Vec<f64> {

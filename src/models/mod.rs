@@ -13,6 +13,7 @@ mod model;
 mod prediction;
 mod predictor;
 mod registry;
+mod surface;
 mod switches;
 pub mod thesis;
 mod training;

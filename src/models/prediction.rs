@@ -39,11 +39,20 @@ pub struct Posterior<'a> {
     pub subtypes: Option<Vec<f64>>,
     /// Where a continuous latent's posterior is centred.
     pub latent: Option<Vec<f64>>,
+    /// For each treatment, whether the records lack it for patients like this one. Empty where the model cannot tell.
+    pub extrapolated: Vec<bool>,
 }
 
 impl<'a> Posterior<'a> {
     pub fn new(draws: impl Draws + 'a, inputs: &'a Inputs) -> Self {
-        Self { draws: Box::new(draws), inputs, is_calibrated: true, subtypes: None, latent: None }
+        Self {
+            draws: Box::new(draws),
+            inputs,
+            is_calibrated: true,
+            subtypes: None,
+            latent: None,
+            extrapolated: Vec::new(),
+        }
     }
 }
 

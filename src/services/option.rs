@@ -27,6 +27,9 @@ pub struct TreatmentOption {
     pub probability: f64,
     /// Its training visits.
     pub support: usize,
+    /// Whether the records lack it for patients like this one. It is not the pick while another option is not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub extrapolated: bool,
 }
 
 impl TreatmentOption {
@@ -39,6 +42,7 @@ impl TreatmentOption {
             long_term_value: decision.long_term.as_ref().map(|values| rounded(values[treatment])),
             probability: decision.probabilities[treatment],
             support: model.description.card.support[treatment],
+            extrapolated: decision.is_extrapolated(treatment),
         }
     }
 }

@@ -69,6 +69,7 @@ impl<D: Disease> PerfectModel<D> {
             link: None,
             noise: &self.noise,
             draws: 1,
+            extrapolated: Vec::new(),
         }
     }
 }

@@ -9,7 +9,7 @@ pub struct Sampling;
 
 impl Rule for Sampling {
     fn probabilities(&self, samples: &Samples, draws: u32) -> Vec<f64> {
-        samples.share_of_wins(draws)
+        samples.share_of_wins(samples.situation.allowed, draws)
     }
 
     fn shortcut(

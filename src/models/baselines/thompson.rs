@@ -72,6 +72,7 @@ impl Thompson {
             link: None,
             noise: &self.noise,
             draws: 1,
+            extrapolated: Vec::new(),
         }
     }
 }

@@ -44,7 +44,7 @@ pub struct FilterInput<'a> {
     pub inputs: &'a [f64],
     pub treatment: usize,
     pub reward: Option<f64>,
-    /// What the network adds to the prognosis and to this treatment's effect.
+    /// What is added to the prognosis and to this treatment's effect.
     pub offsets: [f64; 2],
 }
 

@@ -1,6 +1,6 @@
 //! Fitting weights of one shape: damped Fisher scoring on all patients at once.
 //!
-//! Treatments a fifth of a point apart are told apart only at the very optimum, where stochastic steps never rest.
+//! Close treatments are ranked rightly only at the exact optimum, which stochastic gradient steps do not reach.
 
 use faer::linalg::solvers::{DenseSolveCore, Solve};
 use faer::{ColMut, Mat};
@@ -26,8 +26,8 @@ pub struct Effort {
 pub struct Fit {
     pub weights: Weights,
     pub prior: Prior,
-    /// Added to the curvature (Levenberg and Marquardt). Several weights can stand in for each other, and an
-    /// undamped step runs straight off the curved valley that they form.
+    /// Added to the curvature (Levenberg and Marquardt). Several weights are nearly collinear, and an
+    /// undamped step overshoots.
     damping: f64,
 }
 

@@ -8,7 +8,7 @@ use crate::models::examples::Examples;
 use crate::models::gaussians::packed;
 use crate::numerics::{add_scaled, dot, vectorised};
 
-/// The examples, and what the network adds to each of their visits.
+/// The examples, and what a response surface adds to each of their visits.
 #[derive(Clone, Copy)]
 pub struct Data<'a> {
     pub examples: &'a Examples<'a>,

@@ -2,14 +2,20 @@
 //!
 //! The decoder is linear in the latent, so the encoder (`filter`) adds each outcome's evidence in closed form.
 
+mod covariates;
 mod filter;
+mod findings;
 mod fit;
 mod gradient;
+mod lack_of_fit;
 mod network;
+mod nonlinear;
 mod objective;
 mod predictor;
 mod prior;
+mod residuals;
 mod search;
+mod structure;
 mod subtypes;
 #[cfg(test)]
 mod tests;

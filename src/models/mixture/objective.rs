@@ -6,7 +6,6 @@ use rayon::prelude::*;
 
 use super::gradient::{Data, Tape};
 use super::weights::Weights;
-use crate::models::diagnostics::scores::Scorer;
 use crate::numerics::add_scaled;
 
 /// Work is cut into this many parts on any number of cores, so that sums come out the same.
@@ -17,6 +16,16 @@ const LEAST_SCORES: usize = 3_000;
 const INFORMATION_BUDGET: f64 = 6e10;
 const VISITS_A_SCORE: usize = 6;
 const SCORES_A_PRODUCT: usize = 256;
+
+#[derive(Clone, Copy)]
+pub struct Forecast {
+    pub patient: usize,
+    pub visit: usize,
+    /// The expected reward.
+    pub expected: f64,
+    /// Of the reward that came.
+    pub likelihood: f64,
+}
 
 #[derive(Clone, Copy)]
 pub struct Objective<'a> {
@@ -38,27 +47,24 @@ impl Objective<'_> {
         .concat()
     }
 
-    /// How well the weights predict each outcome from what came before it.
-    pub fn score(self, weights: &Weights) -> Scorer {
+    /// Each outcome's forecast from what came before it.
+    pub fn forecasts(self, weights: &Weights) -> Vec<Forecast> {
         let examples = self.data.examples;
         let lanes = self.by_lanes(weights, |tape, patients| {
-            let mut scorer = Scorer::default();
+            let mut forecasts = Vec::new();
             for &patient in patients {
                 tape.forward(patient);
                 for (visit, reward) in examples.outcomes_of(&[patient]) {
                     let step = &tape.steps[visit - examples.visits(patient).start];
-                    let likelihood: f64 =
-                        step.before.iter().zip(&step.terms).map(|(chance, term)| chance * term.likelihood).sum();
-                    scorer.add(
-                        reward,
-                        weights.likelihood.expected_given(step.predicted, reward, likelihood),
-                        likelihood,
-                    );
+                    let likelihood =
+                        step.before.iter().zip(&step.terms).map(|(prior, term)| prior * term.likelihood).sum();
+                    let expected = weights.likelihood.expected_given(step.predicted, reward, likelihood);
+                    forecasts.push(Forecast { patient, visit, expected, likelihood });
                 }
             }
-            scorer
+            forecasts
         });
-        lanes.into_iter().fold(Scorer::default(), Scorer::merged)
+        lanes.concat()
     }
 
     pub fn loss_and_gradient(self, weights: &Weights) -> (f64, Vec<f64>) {

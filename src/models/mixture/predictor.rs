@@ -4,10 +4,13 @@ use std::cell::RefCell;
 
 use serde::{Deserialize, Serialize};
 
+use super::covariates::Past;
 use super::filter::{COURSE, FIRST_TRIED, Filter, FilterInput, FilterStep, LEVEL};
 use super::network::{self, Network};
+use super::nonlinear::Nonlinear;
+use super::structure::Structure;
 use super::uncertainty::Uncertainty;
-use super::weights::{Dynamics, Layout, SCALARS, Structure, Weights};
+use super::weights::{Dynamics, Layout, SCALARS, Weights};
 use crate::domain::{CohortSize, Schema, Visit};
 use crate::error::Result;
 use crate::models::family::{Family, Task, Trained};
@@ -23,6 +26,7 @@ pub struct Mixture {
     pub(super) dynamics: Dynamics,
     uncertainty: Uncertainty,
     network: Option<Network>,
+    nonlinear: Option<Nonlinear>,
     signal: f64,
     noise: Vec<f32>,
 }
@@ -30,6 +34,7 @@ pub struct Mixture {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct State {
     memory: Memory,
+    past: Past,
     pub(super) filter: Filter,
     hidden: Vec<f32>,
 }
@@ -63,7 +68,9 @@ impl Family for Mixture {
     }
 
     fn memory(size: &CohortSize, _: &Training) -> usize {
-        size.visits * (8 * Inputs::new(&size.schema).width + 150)
+        // The inputs, and the response surface's covariates in double and in single precision.
+        let (width, treatments) = (Inputs::new(&size.schema).width, size.schema.treatments.len());
+        size.visits * (8 * width + 12 * (width + treatments.min(32)) + 300)
     }
 
     fn train(task: &Task) -> Result<Trained<Structure>> {
@@ -71,7 +78,7 @@ impl Family for Mixture {
     }
 
     fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
-        let (Structure { shape, has_network, signal }, inputs) = (structure, Inputs::new(schema));
+        let (Structure { shape, has_network, nonlinear, signal }, inputs) = (structure, Inputs::new(schema));
         let modifiers_exist =
             shape.modifiers.len() < inputs.width && shape.modifiers.iter().all(|&input| input < inputs.width);
         if !(modifiers_exist && (1..=64).contains(&shape.subtypes) && signal >= 0.0) {
@@ -87,7 +94,9 @@ impl Family for Mixture {
         dynamics.own.iter_mut().zip(&uncertainty.effects).for_each(|(own, unknown)| *own += unknown);
         let network = has_network.then(|| Network::new(&mut Layers::Saved(arrays), &inputs)).transpose()?;
         let noise = noise_table(SAMPLES, inputs.treatments() + 1);
-        Ok(Self { inputs, weights, dynamics, uncertainty, network, signal, noise })
+        let nonlinear = nonlinear.map(|header| Nonlinear::load(schema, header, arrays)).transpose()?;
+        let inputs = if nonlinear.is_some() { inputs.floored() } else { inputs };
+        Ok(Self { inputs, weights, dynamics, uncertainty, network, nonlinear, signal, noise })
     }
 }
 
@@ -108,6 +117,14 @@ impl Mixture {
         let mut effects = values(&output.heads)?;
         let prognosis = effects.pop().expect("the last head is the prognosis") + values(&output.from_history)?[0];
         Ok(Addition { prognosis: prognosis.into(), effects, hidden: values(&output.hidden)? })
+    }
+
+    /// The reward that the filter learns from, if any, and what a response surface adds to its prognosis.
+    fn to_filter(&self, state: &State, visit: Visit) -> Option<(f64, f64)> {
+        let reward = self.inputs.reward(visit.outcome?);
+        let Some(nonlinear) = &self.nonlinear else { return Some((reward, 0.0)) };
+        let treatment = visit.treatment.filter(|_| self.weights.shape.repeats)?;
+        Some(nonlinear.departure(&state.memory, &state.past, visit.context, visit.day, treatment).to_filter(reward))
     }
 
     /// The decoder: each treatment's expected reward as a function of the latent, and so its posterior.
@@ -158,7 +175,7 @@ impl Mixture {
             filter.weigh_subtypes(weights, &inputs, step);
             step.before.clone()
         });
-        Ok(Gaussians {
+        let mut posterior = Gaussians {
             weights: probabilities,
             means,
             tried: known().map(|(_, tried)| tried).collect(),
@@ -167,7 +184,12 @@ impl Mixture {
             link: (!weights.likelihood.is_additive()).then_some((weights.likelihood, dynamics.noise + drift)),
             noise: &self.noise,
             draws: self.draws(filter.visits),
-        })
+            extrapolated: Vec::new(),
+        };
+        if let Some(nonlinear) = &self.nonlinear {
+            nonlinear.add_to(&mut posterior, &state.memory, &state.past, context, day);
+        }
+        Ok(posterior)
     }
 }
 
@@ -178,16 +200,18 @@ impl Predictor for Mixture {
         let mut filter = Filter::default();
         filter.restart(&self.weights, &self.dynamics);
         let hidden = vec![0.0; if self.network.is_some() { network::HIDDEN } else { 0 }];
-        State { memory: self.inputs.start(), filter, hidden }
+        State { memory: self.inputs.start(), past: Past::default(), filter, hidden }
     }
 
     fn observe(&self, state: &mut State, visit: Visit) -> Result<()> {
         let inputs = self.inputs.row(&state.memory, visit.context, visit.day);
         let (addition, treatment) =
             (self.addition(state, &inputs)?, visit.treatment.unwrap_or(self.weights.treatments));
+        let (reward, prognosis) = self.to_filter(state, visit).unzip();
         self.inputs.remember(&mut state.memory, visit);
-        let offsets = [addition.prognosis, addition.effect(treatment)];
-        let input = FilterInput { inputs: &inputs, treatment, reward: state.memory.reward, offsets };
+        state.past.remember(visit);
+        let offsets = [addition.prognosis + prognosis.unwrap_or(0.0), addition.effect(treatment)];
+        let input = FilterInput { inputs: &inputs, treatment, reward, offsets };
         STEP.with_borrow_mut(|step| state.filter.step(&self.weights, &self.dynamics, input, step));
         state.hidden = addition.hidden;
         Ok(())
@@ -214,7 +238,9 @@ impl Predictor for Mixture {
                     f64::from(self.posterior(state, context, day)?.samples(&[sample])?[plan.treatments[step]]);
                 let normal = f64::from(noise[(number + 1) * columns - 1 - step]);
                 let drift = if state.filter.visits == 0 { self.dynamics.first_drift } else { self.dynamics.drift };
-                let reward = self.weights.likelihood.sample(expected, drift + self.dynamics.noise, normal);
+                let unit = self.nonlinear.as_ref().map_or(1.0, |it| it.unit(&state.memory, &state.past, context, day));
+                let reward =
+                    self.weights.likelihood.sample(expected, unit * unit * (drift + self.dynamics.noise), normal);
                 Ok(Some(self.inputs.outcome(reward)))
             })
         };

@@ -69,6 +69,13 @@ impl Prior {
             prior.groups.retain(|group| !layout.start.contains(&group.members[0]));
             prior.precisions[layout.start.clone()].fill(1e8);
         }
+        if weights.shape.is_residual {
+            // The surface has the mean, tails included. Only subtypes may depart from it.
+            let pinned =
+                layout.direct.start..if weights.shape.subtypes == 1 { layout.responses.end } else { layout.heads.end };
+            prior.groups.retain(|group| !pinned.contains(&group.members[0]));
+            prior.precisions[pinned].fill(1e8);
+        }
         prior.set_widths(|group| group.open_width);
         prior
     }
@@ -117,9 +124,9 @@ impl Prior {
     }
 
     /// Sets each group's width by MacKay's rule, on the quadratic model of the loss that `gradient` and
-    /// `information` give: width² = Σ weight² / (weights that the data determine + doubt).
+    /// `information` give: width² = Σ weight² / (weights that the data determine + penalty).
     ///
-    /// A group of m weights then survives only if its χ² exceeds (√doubt + √(m + doubt))².
+    /// A group of m weights then survives only if its χ² exceeds (√penalty + √(m + penalty))².
     pub fn learn_widths(&mut self, values: &[f64], gradient: &[f64], information: &Mat<f64>) -> Result<()> {
         self.set_widths(|group| group.open_width);
         for _ in 0..WIDTH_ROUNDS {
@@ -140,7 +147,7 @@ impl Prior {
     }
 }
 
-/// Persistence and carry multiply the other weights, so it is their steps that leave the valley.
+/// Persistence and carry multiply the other weights, so the loss is least quadratic in them and they are damped most.
 fn damping_of(index: usize) -> f64 {
     match index {
         weights::PERSISTENCE | weights::CARRY => 30.0,

@@ -2,11 +2,12 @@
 
 use super::fit::{Effort, Fit};
 use super::gradient::Data;
-use super::objective::Objective;
+use super::objective::{Forecast, Objective};
 use super::prior::{Prior, SPREAD_SCALES};
 use super::subtypes;
 use super::weights::{OWN_SPREAD, Shape, Weights};
 use crate::error::Result;
+use crate::models::diagnostics::scores::Scorer;
 use crate::models::examples::Examples;
 use crate::numerics::{Moments, Random, add_scaled, quantile};
 use crate::progress::{Losses, Progress};
@@ -61,14 +62,11 @@ pub struct Search<'a> {
     pub data: Data<'a>,
     pub folds: &'a [Fold],
     pub everyone: &'a [usize],
+    /// Whether the data are what a response surface leaves.
+    pub is_residual: bool,
 }
 
 impl<'a> Search<'a> {
-    /// The same search beside a network, which has seen every fold's held-out patients but the first's.
-    pub fn with_network(self, offsets: &'a [[f64; 2]]) -> Self {
-        Self { data: Data { offsets: Some(offsets), ..self.data }, folds: &self.folds[..1], ..self }
-    }
-
     pub fn on(&self, patients: &'a [usize]) -> Objective<'a> {
         Objective { data: self.data, patients }
     }
@@ -78,10 +76,43 @@ impl<'a> Search<'a> {
         BLOCK_BUDGET.min(self.data.examples.outcomes_of(self.everyone).count() / 5)
     }
 
+    /// Of the held-out outcomes.
+    pub fn forecasts(&self, trial: &Trial) -> Vec<Forecast> {
+        trial.fits.iter().zip(self.folds).flat_map(|(fit, fold)| self.on(&fold.held).forecasts(&fit.weights)).collect()
+    }
+
+    fn reward(&self, forecast: &Forecast) -> f64 {
+        self.data.examples.rewards[forecast.visit].expect("only outcomes are forecast")
+    }
+
+    pub fn score(&self, forecasts: &[Forecast]) -> Scorer {
+        let mut scorer = Scorer::default();
+        forecasts.iter().for_each(|forecast| scorer.add(self.reward(forecast), forecast.expected, forecast.likelihood));
+        scorer
+    }
+
+    /// For each patient, over the outcomes of known treatments.
+    pub fn squared_errors(&self, forecasts: &[Forecast]) -> Vec<f64> {
+        let examples = self.data.examples;
+        let known: Vec<_> =
+            forecasts.iter().filter(|one| examples.treatments[one.visit] < examples.inputs.treatments()).collect();
+        let square = |forecast: &&Forecast| (self.reward(forecast) - forecast.expected).powi(2);
+        known.chunk_by(|a, b| a.patient == b.patient).map(|own| own.iter().map(square).sum()).collect()
+    }
+
+    pub fn unfitted(&self, weights: Weights) -> Trial {
+        let losses = self.folds.iter().flat_map(|fold| self.on(&fold.held).losses(&weights)).collect();
+        Trial { fits: vec![Fit::new(weights); self.folds.len()], losses }
+    }
+
+    /// With one subtype.
+    pub fn plain_trial(&self, progress: &Progress) -> Result<Trial> {
+        self.trial(vec![self.plain_weights(progress)?; self.folds.len()], progress)
+    }
+
     /// Adds subtypes until held-out patients stop gaining.
-    pub fn best_trial(&self, random: &mut Random, progress: &Progress) -> Result<Trial> {
-        let plain = self.plain_weights(progress)?;
-        let mut latest = self.trial(vec![plain.clone(); self.folds.len()], progress)?;
+    pub fn with_subtypes(&self, mut latest: Trial, random: &mut Random, progress: &Progress) -> Result<Trial> {
+        let plain = latest.fits[0].weights.clone();
         let (mut best, mut misses) = (latest.clone(), 0);
         let affordable =
             |&count: &usize| plain.shape.repeats && count * (plain.treatments + 2 * plain.inputs) <= self.budget();
@@ -133,9 +164,13 @@ impl<'a> Search<'a> {
 
     /// A point of the loss curve. Some of the fitted patients are enough for it.
     fn note_losses(&self, weights: &Weights, progress: &Progress) {
+        // Residuals are on another scale.
+        if self.is_residual {
+            return;
+        }
         let Fold { fitted, held } = &self.folds[0];
         let [training, validation] = [&fitted[..fitted.len().min(2_000)], held]
-            .map(|patients| self.on(patients).score(weights).log_loss(self.data.examples));
+            .map(|patients| self.score(&self.on(patients).forecasts(weights)).log_loss(self.data.examples));
         progress.note(Losses { training, validation: Some(validation) });
     }
 
@@ -155,12 +190,14 @@ impl<'a> Search<'a> {
             repeats: patients_who(&|patient| given(patient).count() > 1) >= FOLDS,
             own_responses: patients_who(&switched) >= FOLDS,
             horizon: (quantile(&mut lengths, 0.75) as usize).clamp(2, 13) - 1,
+            is_residual: self.is_residual,
         };
         let mut fit = Fit::new(Weights::new(shape.clone(), inputs.width, inputs.treatments(), inputs.likelihood()));
         self.note_losses(&fit.weights, progress);
         fit.descend(self.on(&self.folds[0].fitted), ROUGH, progress)?;
         self.note_losses(&fit.weights, progress);
-        Ok(fit.weights.reshaped(Shape { modifiers: self.modifiers(&fit.weights), ..shape }))
+        let modifiers = if self.is_residual { Vec::new() } else { self.modifiers(&fit.weights) };
+        Ok(fit.weights.reshaped(Shape { modifiers, ..shape }))
     }
 
     /// A lenient score test of each input's heads. The prior drops later what gets through by chance.

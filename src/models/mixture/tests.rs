@@ -40,7 +40,8 @@ fn untidy_cohort(yes_no: bool, random: &mut Random) -> Cohort {
 }
 
 fn random_weights(examples: &Examples, subtypes: usize, random: &mut Random) -> Weights {
-    let shape = Shape { subtypes, modifiers: vec![1, 3], repeats: true, own_responses: true, horizon: 3 };
+    let shape =
+        Shape { subtypes, modifiers: vec![1, 3], repeats: true, own_responses: true, horizon: 3, is_residual: false };
     let mut weights = Weights::new(shape, examples.inputs.width, TREATMENTS, examples.inputs.likelihood());
     weights.values.iter_mut().for_each(|value| *value += 0.4 * normal(random));
     weights
@@ -151,7 +152,14 @@ fn the_step_by_step_posterior_equals_a_direct_gaussian_computation() {
 
 #[test]
 fn the_gate_reads_the_ends_and_a_trapezoid_sum_that_stops_growing() {
-    let shape = Shape { subtypes: 2, modifiers: Vec::new(), repeats: true, own_responses: true, horizon: 4 };
+    let shape = Shape {
+        subtypes: 2,
+        modifiers: Vec::new(),
+        repeats: true,
+        own_responses: true,
+        horizon: 4,
+        is_residual: false,
+    };
     let mut weights = Weights::new(shape, 1, TREATMENTS, Outcome::number("y", Goal::Maximize).likelihood());
     let gate = weights.gate_of(1);
     weights.values[gate].copy_from_slice(&[0.3, 0.01]);
@@ -197,7 +205,14 @@ fn an_outcomes_likelihood_integrates_to_one_and_its_score_is_the_slope() {
 
 #[test]
 fn no_run_of_outcomes_rules_a_subtype_out_for_good() {
-    let shape = Shape { subtypes: 2, modifiers: Vec::new(), repeats: false, own_responses: false, horizon: 1 };
+    let shape = Shape {
+        subtypes: 2,
+        modifiers: Vec::new(),
+        repeats: false,
+        own_responses: false,
+        horizon: 1,
+        is_residual: false,
+    };
     let mut weights = Weights::new(shape, 1, TREATMENTS, Outcome::number("y", Goal::Maximize).likelihood());
     (weights.values[OUTLIERS], weights.values[weights.layout.levels.start + 1]) = (-800.0, 8.0);
     let (dynamics, mut filter, mut step) = (weights.dynamics(), Filter::default(), FilterStep::default());

@@ -1,53 +1,107 @@
-//! Training from start to end: the shape, the network, the last fit, and what to tell of it.
+//! Training from start to end: the linear mixture, a response surface where that is not enough, and the last fit.
 
-use std::collections::BTreeSet;
-
+use super::covariates::Covariates;
+use super::findings::{findings, outcome_unit};
 use super::gradient::Data;
-use super::network::{self, Network};
-use super::search::{self, Search, Trial, clearly_better};
+use super::lack_of_fit;
+use super::nonlinear::SLOPES;
+use super::objective::Forecast;
+use super::residuals::Residuals;
+use super::search::{self, Search, Trial};
+use super::structure::Structure;
 use super::subtypes;
 use super::uncertainty::{Contrasts, Uncertainty};
-use super::weights::{OWN_SPREAD, Structure, Weights};
+use super::weights::Weights;
 use crate::error::Result;
-use crate::models::diagnostics::regression;
-use crate::models::diagnostics::scores::Scorer;
 use crate::models::examples::{Examples, shuffled_patients};
 use crate::models::family::{Task, Trained};
-use crate::models::{Effect, Estimate, Findings, Subtype};
-use crate::numerics::neural::Layers;
-use crate::numerics::{Arrays, Moments, Random, normal_density, normal_quantile, normalise, random};
+use crate::models::{Estimate, Findings};
+use crate::numerics::{Arrays, Moments, normalise, random};
 use crate::progress::Progress;
 
-/// With fewer outcomes a network has nothing to learn that it could also prove.
-const OUTCOMES_FOR_A_NETWORK: usize = 1_500;
+/// The test for lack of fit reads about this many visits at most.
+const TESTED_VISITS: usize = 30_000;
 
 pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<Structure>> {
     let (examples, random) = (&Examples::new(cohort)?, &mut random(training.seed, 0));
     let mut everyone = shuffled_patients(examples.cohort, random)?;
     let folds = search::folds(examples, &everyone);
     everyone.sort_unstable();
-    let linear = Search { data: Data { examples, offsets: None }, folds: &folds, everyone: &everyone };
-    let trial = linear.best_trial(random, &progress.part(0.0, 0.55))?;
+    let linear =
+        Search { data: Data { examples, offsets: None }, folds: &folds, everyone: &everyone, is_residual: false };
+    let searching = &progress.part(0.0, 0.3);
+    let trial = linear.with_subtypes(linear.plain_trial(searching)?, random, searching)?;
+    let held_out = linear.forecasts(&trial);
+    let (weights, of_linear) = finish(linear, linear, &trial, &held_out, 1.0, &progress.part(0.3, 0.4))?;
 
-    let nonlinear = with_network(linear, &trial, random, &progress.part(0.55, 0.8))?;
-    let (search, trial, mut arrays) = match &nonlinear {
-        Some(nonlinear) => (linear.with_network(&nonlinear.offsets), &nonlinear.trial, nonlinear.arrays.clone()),
-        None => (linear, &trial, Arrays::default()),
+    // With one visit each the filter has nothing to add, and the surface holds a linear model among its own.
+    let covariates = Covariates::of(cohort, weights.shape.repeats);
+    if weights.shape.repeats && !lacks_fit(linear, covariates, &weights) {
+        return Ok(of_linear);
+    }
+    let Some(residuals) = &Residuals::fit(linear, covariates, training.seed, &progress.part(0.4, 0.9))? else {
+        return Ok(of_linear);
     };
-    let fit = search.finish(trial.fits[0].clone(), &progress.part(0.8, 0.98))?;
-    let (weights, shares) = (&fit.weights, subtypes::shares(&fit.weights, search.on(&everyone)));
+    let (search, trial) = (residuals.search(linear), residuals.best_trial(linear, random, &progress.part(0.9, 0.96))?);
+    let forecasts = residuals.forecasts(search, &trial);
+    let error = |forecasts: &[Forecast]| linear.squared_errors(forecasts).iter().sum::<f64>();
+    if weights.shape.repeats && error(&forecasts) >= error(&held_out) {
+        return Ok(of_linear);
+    }
+
+    let (_, (structure, mut arrays, mut found)) =
+        finish(linear, search, &trial, &forecasts, residuals.typical_unit(), &progress.part(0.96, 0.99))?;
+    let slopes = weights.layout.direct.clone().zip(weights.layout.start.clone());
+    arrays.insert_f64(
+        SLOPES,
+        &[weights.inputs],
+        &Vec::from_iter(slopes.map(|(a, b)| weights.values[a] + weights.values[b])),
+    );
+    for (treatment, (effect, average)) in found.effects.iter_mut().zip(&residuals.average_effects).enumerate() {
+        let shift = average.estimate - effect.estimate.value;
+        found.subtypes.iter_mut().for_each(|subtype| subtype.responses[treatment] += shift);
+        effect.estimate = Estimate::new(average.estimate, average.standard_error);
+    }
+    let structure = Structure { nonlinear: Some(residuals.save(&mut arrays)), ..structure };
+    Ok((structure, arrays, Findings { modifiers: of_linear.2.modifiers, ..found }))
+}
+
+/// The last fit, on every patient. One unit of its values is `scale` units of reward.
+fn finish(
+    linear: Search,
+    search: Search,
+    trial: &Trial,
+    held_out: &[Forecast],
+    scale: f64,
+    progress: &Progress,
+) -> Result<(Weights, Trained<Structure>)> {
+    let (examples, everyone) = (linear.data.examples, search.on(search.everyone));
+    let first = trial.fits[0].clone();
+    let is_inert = search.is_residual && !first.weights.shape.repeats;
+    let fit = if is_inert { first } else { search.finish(first, progress)? };
+    let (weights, shares) = (&fit.weights, subtypes::shares(&fit.weights, everyone));
     let mut mix: Vec<f64> = examples.cohort.support().iter().map(|&visits| visits as f64).collect();
     normalise(&mut mix);
-    let contrasts = Contrasts { weights, covariance: fit.covariance(search.on(&everyone))?, mix };
+    let contrasts = Contrasts { weights, covariance: fit.covariance(everyone)?, mix };
+    let mut arrays = Arrays::default();
     arrays.insert_f64("weights", &[weights.values.len()], &weights.values);
     Uncertainty::measure(examples, &contrasts, &shares)?.save(weights, &mut arrays);
 
-    let structure = Structure {
-        shape: weights.shape.clone(),
-        has_network: nonlinear.is_some(),
-        signal: signal(&contrasts, &shares),
-    };
-    Ok((structure, arrays, findings(search, trial, &contrasts, &shares)?))
+    let signal = signal(&contrasts, &shares);
+    let structure = Structure { shape: weights.shape.clone(), has_network: false, nonlinear: None, signal };
+    let found = findings(linear, held_out, &contrasts, &shares, scale * outcome_unit(linear, weights))?;
+    Ok((fit.weights, (structure, arrays, found)))
+}
+
+fn lacks_fit(linear: Search, covariates: Covariates, weights: &Weights) -> bool {
+    let examples = linear.data.examples;
+    let patients: Vec<usize> =
+        linear.everyone.iter().copied().step_by(examples.rewards.len().div_ceil(TESTED_VISITS)).collect();
+    let table = covariates.table(examples.cohort, &patients);
+    let forecasts = linear.on(&patients).forecasts(weights);
+    let known = forecasts.iter().filter(|forecast| examples.treatments[forecast.visit] < weights.treatments);
+    let residuals = known.filter_map(|forecast| Some(examples.rewards[forecast.visit]? - forecast.expected));
+    lack_of_fit::is_found(&table, &Vec::from_iter(residuals), weights.treatments)
 }
 
 /// How much patients differ in their responses, as a share of an outcome's noise: what one outcome can teach.
@@ -59,86 +113,4 @@ fn signal(contrasts: &Contrasts, shares: &[f64]) -> f64 {
         share * gaps.sd().powi(2)
     };
     (shares.iter().enumerate().map(apart).sum::<f64>() + dynamics.own[0]) / (dynamics.drift + dynamics.noise)
-}
-
-struct WithNetwork {
-    arrays: Arrays,
-    offsets: Vec<[f64; 2]>,
-    trial: Trial,
-}
-
-/// A network and the shape that suits it, if held-out patients clearly gain by one.
-fn with_network(
-    linear: Search,
-    trial: &Trial,
-    random: &mut Random,
-    progress: &Progress,
-) -> Result<Option<WithNetwork>> {
-    let (examples, fold) = (linear.data.examples, &linear.folds[0]);
-    if examples.outcomes_of(&fold.fitted).count() < OUTCOMES_FOR_A_NETWORK {
-        return Ok(None);
-    }
-    let (arrays, losses) = network::train(examples, &trial.fits[0].weights, fold, random, &progress.part(0.0, 0.4))?;
-    if !clearly_better(&losses, &trial.losses[..losses.len()], 2.5) {
-        return Ok(None);
-    }
-    let mut offsets = vec![[0.0; 2]; examples.rewards.len()];
-    Network::new(&mut Layers::Saved(&arrays), &examples.inputs)?.write_offsets(
-        examples,
-        linear.everyone,
-        &mut offsets,
-    )?;
-    // Subtypes may have stood in for a bend, so the shape is chosen anew.
-    let trial = linear.with_network(&offsets).best_trial(random, &progress.part(0.4, 1.0))?;
-    Ok(Some(WithNetwork { arrays, offsets, trial }))
-}
-
-fn findings(search: Search, trial: &Trial, contrasts: &Contrasts, shares: &[f64]) -> Result<Findings> {
-    let (examples, weights) = (search.data.examples, contrasts.weights);
-    let (mut ours, mut baseline) = (Scorer::default(), Scorer::default());
-    for (fit, fold) in trial.fits.iter().zip(search.folds) {
-        ours = ours.merged(search.on(&fold.held).score(&fit.weights));
-        baseline = baseline.merged(regression::score(examples, &fold.fitted, &fold.held)?);
-    }
-    let unit = outcome_unit(search, weights);
-    let effect = |(treatment, (mean, variance)): (&String, (f64, f64))| Effect {
-        treatment: treatment.clone(),
-        estimate: Estimate::new(unit * mean, unit.abs() * variance.sqrt()),
-    };
-    let subtype = |(subtype, &share): (usize, &f64)| Subtype {
-        share,
-        responses: contrasts.of_subtype(subtype).iter().map(|(mean, _)| unit * mean).collect(),
-    };
-    Ok(Findings {
-        held_out: ours.scores(examples, trial.losses.len()),
-        baseline: Some(baseline.scores(examples, trial.losses.len())),
-        effects: examples.cohort.schema.treatments.iter().zip(contrasts.of_effects(shares)).map(effect).collect(),
-        modifiers: clear_modifiers(examples, contrasts),
-        calibration: ours.calibration(examples),
-        subtypes: shares.iter().enumerate().map(subtype).collect(),
-        own_response_sd: Some(unit.abs() * weights.variance(OWN_SPREAD).sqrt()),
-        ..Findings::default()
-    })
-}
-
-/// With 1% of false alarms over all inputs and treatments.
-fn clear_modifiers(examples: &Examples, contrasts: &Contrasts) -> Vec<String> {
-    let (weights, names) = (contrasts.weights, examples.inputs.names());
-    let least = normal_quantile(0.005 / (weights.inputs * weights.treatments) as f64).powi(2);
-    let is_clear =
-        |modifier| contrasts.of_modifier(modifier).iter().any(|(mean, variance)| mean * mean > least * variance);
-    let clear = weights.shape.modifiers.iter().enumerate().filter(|&(modifier, _)| is_clear(modifier));
-    clear.map(|(_, &input)| names[input].clone()).collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-/// The change in outcome for one unit of effect. For a yes or no, that in the chance of a patient at the mean chance.
-fn outcome_unit(search: Search, weights: &Weights) -> f64 {
-    let (examples, dynamics) = (search.data.examples, weights.dynamics());
-    let unit = examples.inputs.outcome(1.0) - examples.inputs.outcome(0.0);
-    if weights.likelihood.is_additive() {
-        return unit;
-    }
-    let rewards: Moments = examples.outcomes_of(search.everyone).map(|(_, reward)| reward).collect();
-    let slope = 2.0 * normal_density(normal_quantile((0.5 + rewards.mean / 2.0).clamp(0.01, 0.99)));
-    unit * slope / (dynamics.noise + dynamics.first_drift + dynamics.level).sqrt()
 }

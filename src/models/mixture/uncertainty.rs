@@ -105,7 +105,12 @@ impl Uncertainty {
         let heads = (0..weights.treatments)
             .flat_map(|treatment| by_modifier.iter().map(move |heads| heads[treatment]))
             .collect();
-        Ok(Self { effects, heads, prognosis: prognosis_covariances(examples, weights)? })
+        // A response surface brings its own.
+        let prognosis = match weights.shape.is_residual {
+            true => vec![0.0; 2 * weights.inputs.pow(2)],
+            false => prognosis_covariances(examples, weights)?,
+        };
+        Ok(Self { effects, heads, prognosis })
     }
 
     /// The variance of a treatment's heads at these inputs.

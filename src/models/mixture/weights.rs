@@ -38,15 +38,9 @@ pub struct Shape {
     pub own_responses: bool,
     /// How many earlier visits a long training history has.
     pub horizon: usize,
-}
-
-/// What a checkpoint holds beside the weights.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Structure {
-    pub(super) shape: Shape,
-    pub(super) has_network: bool,
-    /// The variance of patients' responses over that of an outcome's noise.
-    pub(super) signal: f64,
+    /// Whether a response surface stands in for all the linear terms.
+    #[serde(default)]
+    pub is_residual: bool,
 }
 
 /// Rows are by treatment, with a last one for `other`.
@@ -126,6 +120,24 @@ impl Weights {
         let mut values = vec![0.0; layout.size()];
         values[..SCALARS].copy_from_slice(&[0.0, 0.0, -3.0, -0.5, -0.7, -0.7, -1.2, -1.6]);
         Self { shape, inputs, treatments, likelihood, layout, values }
+    }
+
+    /// Under a response surface, the weights with which outcomes teach nothing. Their total variance is `sd`².
+    pub fn inert(inputs: usize, treatments: usize, likelihood: &'static dyn Likelihood, sd: f64) -> Self {
+        let shape = Shape {
+            subtypes: 1,
+            modifiers: Vec::new(),
+            repeats: false,
+            own_responses: false,
+            horizon: 1,
+            is_residual: true,
+        };
+        let mut weights = Self::new(shape, inputs, treatments, likelihood);
+        let drift = if likelihood.is_additive() { -10.0 } else { (0.5 * (sd * sd - 1.0).ln()).max(-10.0) };
+        weights.values[FIRST_DRIFT..=DRIFT].fill(drift);
+        weights.values[NOISE] = 0.0;
+        weights.values[PERSISTENCE] = -20.0;
+        weights
     }
 
     /// New weights of another shape, which start from these wherever the two shapes agree.

@@ -24,7 +24,11 @@ export function optionsTable({ options, outcome, pick, pickLabel, domain = optio
   // The axis spans the hidden rows too, or it would blow up tiny differences among the first.
   const axis = sharedAxis(domain, !planned && format.isYesNo(outcome));
 
-  const name = ({ treatment }) => [treatment, treatment === pick && el("span.pick", el("span.unseen", pickLabel))];
+  const name = ({ treatment, extrapolated }) => [
+    treatment,
+    treatment === pick && el("span.pick", el("span.unseen", pickLabel)),
+    extrapolated && el("span.muted", " (not given to similar patients)"),
+  ];
   const expected = ({ expected_outcome: value, interval }) => [
     el(planned ? "span" : "strong", show(value)),
     interval && el("span.muted", ` (${format.range(interval, show)})`),
