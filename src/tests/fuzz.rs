@@ -2,14 +2,15 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::tables::{mapping, rows, untidy};
 use crate::ingest::{Format, Room, preview, read};
-use crate::models::Model;
+use crate::models::{Model, Training};
 use crate::numerics::{Random, random};
+use crate::progress::Progress;
+use crate::simulators::{NoiseSettings, by_name, logged_cohort};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use serde_json::{Value, json};
-
-use super::tables::{mapping, rows, untidy};
 
 /// Runs `is_accepted` on each case, and expects that some are and some are not.
 fn fuzz(is_accepted: impl Fn(&mut Random) -> bool) {
@@ -95,6 +96,9 @@ fn damaged_tables_never_panic() {
 fn damaged_checkpoints_never_panic() {
     let checkpoints = ["mixture", "yes_no", "discrete", "continuous", "kds", "pomdp", "kernel", "mixture_of_experts"]
         .map(|name| std::fs::read(format!("tests/fixtures/0.1.0/{name}.safetensors")).unwrap());
+    let single_visits = logged_cohort(&*by_name("alzheimer").unwrap(), NoiseSettings::default(), 100, 1, 0).unwrap();
+    let with_surface = Model::train(&single_visits, &Training::default(), None, &Progress::default()).unwrap();
+    let checkpoints = [&checkpoints[..], &[with_surface]].concat();
     fuzz(|random| {
         let whole = checkpoints.choose(random).unwrap();
         let damaged = match random.random_bool(0.2) {

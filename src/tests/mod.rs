@@ -2,5 +2,6 @@
 
 mod fuzz;
 mod models;
+mod nonlinear;
 mod planning;
 mod tables;

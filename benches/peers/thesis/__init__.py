@@ -1,4 +1,4 @@
-"""The network of src/policies/seq_gsm/thesis, with a discrete latent, in PyTorch and in ONNX."""
+"""The network of src/models/thesis, with a discrete latent, in PyTorch and in ONNX."""
 
 TEMPERATURE = 0.5
 

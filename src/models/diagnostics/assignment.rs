@@ -39,7 +39,7 @@ pub enum Design {
     Unknown,
 }
 
-/// A visit's inputs and the reward before it are in [`Sample::rows`].
+/// A visit's inputs, the reward before it and a first visit's date are in [`Sample::rows`].
 struct Choice {
     patient: usize,
     treatment: usize,
@@ -72,7 +72,10 @@ impl Assignment {
         let mut probabilities = Vec::new();
         for strata in groupings.map(|grouping| sample.strata(grouping)) {
             for (input, name) in sample.names.iter().enumerate() {
-                probabilities.extend(sample.chance_of_imbalance(input, &strata).map(|chance| (chance, name)));
+                // The distance from the mean shows a treatment that goes to both extremes.
+                for shape in [std::convert::identity, f64::abs] {
+                    probabilities.extend(sample.p_value(input, shape, &strata).map(|p_value| (p_value, name)));
+                }
             }
         }
         probabilities.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -97,7 +100,8 @@ impl Sample {
     fn of(cohort: &Cohort) -> Self {
         let inputs = Inputs::new(&cohort.schema);
         let mut sample = Self { names: inputs.names(), rows: Vec::new(), choices: Vec::new() };
-        sample.names.push("the last outcome".to_owned());
+        sample.names.extend(["the last outcome", "the date of the first visit"].map(String::from));
+        let origin = cohort.visits().find_map(|visit| visit.day).unwrap_or_default();
         let keep = SAMPLE as f64 / cohort.visit_count() as f64;
         for patient in (0..cohort.patient_count()).filter(|&patient| random(0, patient as u64).random::<f64>() < keep) {
             let (mut memory, mut last) = (inputs.start(), None);
@@ -105,6 +109,8 @@ impl Sample {
                 if let Some(treatment) = visit.treatment {
                     inputs.push(&mut sample.rows, &memory, visit.context, visit.day);
                     sample.rows.push(memory.reward.map_or(0.0, soft_clip));
+                    // In thousands of days, which is about the other inputs' scale.
+                    sample.rows.push(visit.day.filter(|_| last.is_none()).map_or(0.0, |day| (day - origin) / 1e3));
                     sample.choices.push(Choice { patient, treatment, last });
                 }
                 inputs.remember(&mut memory, visit);
@@ -128,9 +134,10 @@ impl Sample {
     }
 
     /// The p-value of an input's differing between the groups of a stratum, by the analysis of variance.
-    fn chance_of_imbalance(&self, input: usize, strata: &[Stratum]) -> Option<f64> {
-        let of_group =
-            |choices: &Vec<usize>| choices.iter().map(|choice| self.rows[choice * self.names.len() + input]).collect();
+    fn p_value(&self, input: usize, shape: fn(f64) -> f64, strata: &[Stratum]) -> Option<f64> {
+        let of_group = |choices: &Vec<usize>| {
+            choices.iter().map(|choice| shape(self.rows[choice * self.names.len() + input])).collect()
+        };
         let (mut chi_squared, mut freedom) = (0.0, 0.0);
         for stratum in strata {
             let (groups, mut all): (Vec<Moments>, _) = (stratum.iter().map(of_group).collect(), Moments::default());
