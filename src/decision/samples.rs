@@ -70,6 +70,8 @@ pub struct Samples<'a> {
     pub count: usize,
     pub treatments: usize,
     pub mean: Vec<f64>,
+    /// What the values, and not the mean, are counted from.
+    origin: f64,
 }
 
 impl<'a> Samples<'a> {
@@ -83,7 +85,7 @@ impl<'a> Samples<'a> {
             blocks[whole.len()..].iter_mut().for_each(|block| block[group][..rest.len()].copy_from_slice(rest));
         }
         let mean = posterior.mean().unwrap_or_else(|| column_means(&values, count));
-        Ok(Self { situation, values, blocks, count, treatments, mean })
+        Ok(Self { situation, values, blocks, count, treatments, mean, origin: posterior.origin() })
     }
 
     pub fn row(&self, number: usize) -> &[f32] {
@@ -124,7 +126,9 @@ impl<'a> Samples<'a> {
             });
             low.into_iter().zip(high)
         });
-        ends.zip(&self.mean).map(|((low, high), &mean)| [f64::from(low).min(mean), f64::from(-high).max(mean)])
+        ends.zip(&self.mean).map(|((low, high), &mean)| {
+            [(self.origin + f64::from(low)).min(mean), (self.origin - f64::from(high)).max(mean)]
+        })
     }
 }
 

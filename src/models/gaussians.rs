@@ -31,6 +31,8 @@ pub struct Gaussians<'a> {
     /// From `noise_table(SAMPLES, treatments + 1)`.
     pub noise: &'a [f32],
     pub draws: u32,
+    /// As in [`Draws`]. Zero where there is a link.
+    pub origin: f64,
     /// As in [`Posterior`].
     pub extrapolated: Vec<bool>,
 }
@@ -123,11 +125,15 @@ impl Draws for Gaussians<'_> {
         self.draws
     }
 
+    fn origin(&self) -> f64 {
+        self.origin
+    }
+
     fn samples(&self, numbers: &[usize]) -> Result<Vec<f32>> {
         let (spread, treatments) = (self.spread(), self.apart.len());
         let mut values = vec![0.0; numbers.len() * treatments];
         for (row, &number) in values.chunks_exact_mut(treatments).zip(numbers) {
-            row.iter_mut().zip(self.means_at(number)).for_each(|(value, &mean)| *value = mean as f32);
+            row.iter_mut().zip(self.means_at(number)).for_each(|(value, &mean)| *value = (mean - self.origin) as f32);
             spread.add(row, self.noise_at(number));
         }
         if let Some((likelihood, noise)) = self.link {
@@ -143,7 +149,7 @@ impl Draws for Gaussians<'_> {
         }
         let (mut sum, mut noise) = (vec![0.0; self.apart.len()], vec![0.0; self.apart.len() + 1]);
         for &number in numbers {
-            sum.iter_mut().zip(self.means_at(number)).for_each(|(sum, &mean)| *sum += mean as f32);
+            sum.iter_mut().zip(self.means_at(number)).for_each(|(sum, &mean)| *sum += (mean - self.origin) as f32);
             noise.iter_mut().zip(self.noise_at(number)).for_each(|(sum, noise)| *sum += noise);
         }
         self.spread().add(&mut sum, &noise);

@@ -65,7 +65,12 @@ pub trait Draws {
     /// How many samples to average, unless the protocol says.
     fn advised_draws(&self) -> u32;
 
-    /// Each treatment's expected reward under each of these samples: (numbers, treatments).
+    /// What samples are counted from, so that single precision keeps close treatments apart.
+    fn origin(&self) -> f64 {
+        0.0
+    }
+
+    /// Each treatment's expected reward under each of these samples, less the origin: (numbers, treatments).
     fn samples(&self, numbers: &[usize]) -> Result<Vec<f32>>;
 
     fn all_samples(&self) -> Result<Vec<f32>> {

@@ -69,6 +69,7 @@ impl<D: Disease> PerfectModel<D> {
             link: None,
             noise: &self.noise,
             draws: 1,
+            origin: 0.0,
             extrapolated: Vec::new(),
         }
     }

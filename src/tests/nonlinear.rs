@@ -104,3 +104,20 @@ fn a_drug_that_such_patients_never_got_is_picked_only_for_want_of_another() {
     assert_eq!(young.ranking(&[true; 2]), [A, B]);
     assert_eq!(decide(&model, &[], 45.0, [false, true]).probabilities, [0.0, 1.0]);
 }
+
+#[test]
+fn treatments_are_told_apart_for_an_outcome_far_below_the_usual() {
+    let mut size = 0.0;
+    let mut visits = 0;
+    let model = train(200, 4, |_, random| {
+        if visits % 4 == 0 {
+            size = 10_f64.powf(random.random_range(-7.0..3.0));
+        }
+        visits += 1;
+        let (before, treatment) = (size, random.random_range(0..2));
+        size *= [1.1, 0.8][treatment] + 0.02 * normal(random);
+        (before, None, treatment, size)
+    });
+    let small = decide(&model, &[(A, 1e-6)], 1e-6, [true; 2]);
+    assert!(small.probabilities[B] > 0.9, "{small:?}");
+}

@@ -72,6 +72,7 @@ impl Thompson {
             link: None,
             noise: &self.noise,
             draws: 1,
+            origin: 0.0,
             extrapolated: Vec::new(),
         }
     }

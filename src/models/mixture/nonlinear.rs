@@ -130,6 +130,7 @@ impl Nonlinear {
         let unmeasured: f64 = unknown.iter().map(|&(input, variance)| self.slopes[input].powi(2) * variance).sum();
         posterior.covariance.iter_mut().for_each(|entry| *entry *= unit.powi(2));
         posterior.covariance[0] += scale.powi(2) * predicted.common_variance + unmeasured;
+        posterior.origin = if posterior.link.is_none() { posterior.means[0] } else { 0.0 };
         posterior.extrapolated = predicted.extrapolated;
     }
 }

@@ -184,6 +184,7 @@ impl Mixture {
             link: (!weights.likelihood.is_additive()).then_some((weights.likelihood, dynamics.noise + drift)),
             noise: &self.noise,
             draws: self.draws(filter.visits),
+            origin: 0.0,
             extrapolated: Vec::new(),
         };
         if let Some(nonlinear) = &self.nonlinear {
@@ -234,8 +235,8 @@ impl Predictor for Mixture {
             plan.follow(self, state, context, day, |step, state, context, day| {
                 // Another sample at each step, with mirrored pairs kept together so that their mean is nearly exact.
                 let sample = (number / 2 * (1 + 38 * step) + 29 * step) % (SAMPLES / 2) * 2 + number % 2;
-                let expected =
-                    f64::from(self.posterior(state, context, day)?.samples(&[sample])?[plan.treatments[step]]);
+                let posterior = self.posterior(state, context, day)?;
+                let expected = posterior.origin + f64::from(posterior.samples(&[sample])?[plan.treatments[step]]);
                 let normal = f64::from(noise[(number + 1) * columns - 1 - step]);
                 let drift = if state.filter.visits == 0 { self.dynamics.first_drift } else { self.dynamics.drift };
                 let unit = self.nonlinear.as_ref().map_or(1.0, |it| it.unit(&state.memory, &state.past, context, day));
