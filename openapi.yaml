@@ -3365,6 +3365,9 @@ components:
           type: integer
           description: Its training visits.
           minimum: 0
+        extrapolated:
+          type: boolean
+          description: Whether the records lack it for patients like this one. It is not the pick while another option is not.
         truth:
           type:
           - number
@@ -5171,6 +5174,9 @@ components:
           type: integer
           description: Its training visits.
           minimum: 0
+        extrapolated:
+          type: boolean
+          description: Whether the records lack it for patients like this one. It is not the pick while another option is not.
     VisitPatch:
       type: object
       description: 'A JSON merge patch: a member that is left out stays, and a null clears.'
