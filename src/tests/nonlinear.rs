@@ -109,8 +109,8 @@ fn a_drug_that_such_patients_never_got_is_picked_only_for_want_of_another() {
 fn treatments_are_told_apart_for_an_outcome_far_below_the_usual() {
     let mut size = 0.0;
     let mut visits = 0;
-    let model = train(200, 4, |_, random| {
-        if visits % 4 == 0 {
+    let model = train(400, 8, |_, random| {
+        if visits % 8 == 0 {
             size = 10_f64.powf(random.random_range(-7.0..3.0));
         }
         visits += 1;

@@ -87,7 +87,7 @@ fn a_checkpoint_travels_whole_or_is_refused() {
             (replaced(b"\"regimen\"", b"\"pytorch\""), "invalid_checkpoint", "another program"),
             (replaced(b"\"weights\"", b"\"heights\""), "invalid_checkpoint", "no tensor weights"),
             (not_a_number, "invalid_checkpoint", "impossible number"),
-            (replaced(br#"\"format\":1"#, br#"\"format\":9"#), "newer_checkpoint", "format 9"),
+            (replaced(br#"\"format\":2"#, br#"\"format\":9"#), "newer_checkpoint", "format 9"),
         ] {
             server.upload("/admin/models", bytes).refused(422, code, culprit);
         }

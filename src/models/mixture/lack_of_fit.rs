@@ -5,11 +5,13 @@
 use rayon::prelude::*;
 
 use super::covariates::Table;
-use crate::numerics::normal_quantile;
+use crate::numerics::{Moments, normal_quantile};
 
 const FALSE_ALARMS: f64 = 0.01;
 /// A term must also explain this share of the residuals' variance, or large cohorts would fail on trifles.
 const LEAST_SHARE: f64 = 0.003;
+/// Of a residual's size with the prediction.
+const MOST_CORRELATION: f64 = 0.3;
 /// In standard deviations.
 const STEPS: [f64; 5] = [-2.0, -1.0, 0.0, 1.0, 2.0];
 /// Products are tried among this many covariates, the first ones.
@@ -58,4 +60,12 @@ pub fn is_found(table: &Table, residuals: &[f64], treatments: usize) -> bool {
     let critical = normal_quantile(FALSE_ALARMS / (2 * terms.len() * (treatments + 1)) as f64).powi(2);
     let least = critical.max(LEAST_SHARE * residuals.len() as f64);
     terms.par_iter().any(|term| term.statistic(table, residuals, &by_treatment) > least)
+}
+
+/// Whether residuals grow with the prediction, as where an outcome multiplies. A few large ones then blunt the score test.
+pub fn is_heteroscedastic(predictions: &[f64], residuals: &[f64]) -> bool {
+    let predicted: Moments = predictions.iter().copied().collect();
+    let sizes: Moments = residuals.iter().map(|residual| residual.abs()).collect();
+    let products = predictions.iter().zip(residuals).map(|(a, b)| (a - predicted.mean) * (b.abs() - sizes.mean));
+    products.collect::<Moments>().mean.abs() > MOST_CORRELATION * predicted.sd() * sizes.sd()
 }

@@ -100,8 +100,11 @@ fn lacks_fit(linear: Search, covariates: Covariates, weights: &Weights) -> bool 
     let table = covariates.table(examples.cohort, &patients);
     let forecasts = linear.on(&patients).forecasts(weights);
     let known = forecasts.iter().filter(|forecast| examples.treatments[forecast.visit] < weights.treatments);
-    let residuals = known.filter_map(|forecast| Some(examples.rewards[forecast.visit]? - forecast.expected));
-    lack_of_fit::is_found(&table, &Vec::from_iter(residuals), weights.treatments)
+    let pairs =
+        known.filter_map(|forecast| Some((forecast.expected, examples.rewards[forecast.visit]? - forecast.expected)));
+    let (predictions, residuals): (Vec<f64>, Vec<f64>) = pairs.unzip();
+    weights.likelihood.is_additive() && lack_of_fit::is_heteroscedastic(&predictions, &residuals)
+        || lack_of_fit::is_found(&table, &residuals, weights.treatments)
 }
 
 /// How much patients differ in their responses, as a share of an outcome's noise: what one outcome can teach.
