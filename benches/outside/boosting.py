@@ -13,7 +13,8 @@ QUIET_ON_ONE_THREAD = {"num_threads": 1, "verbose": -1}
 def boosted(x: np.ndarray, y: np.ndarray, patient: np.ndarray | None = None) -> Callable[[np.ndarray], np.ndarray]:
     """The mean of the folds' models. Cross-validation, by `patient` if given, chooses the number of rounds."""
     size = {"learning_rate": 0.1, "num_leaves": 31} if len(y) > 20_000 else {"learning_rate": 0.05, "num_leaves": 8}
-    settings = size | {"objective": "l2", "min_data_in_leaf": 10} | QUIET_ON_ONE_THREAD
+    objective = "binary" if np.isin(y, [0, 1]).all() else "l2"
+    settings = size | {"objective": objective, "min_data_in_leaf": 10} | QUIET_ON_ONE_THREAD
     fold = (np.random.default_rng(0).permutation(len(y)) if patient is None else patient) % FOLDS
     folds = [(np.flatnonzero(fold != held_out), np.flatnonzero(fold == held_out)) for held_out in range(FOLDS)]
     stop = lightgbm.early_stopping(30, verbose=False)

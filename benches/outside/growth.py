@@ -13,7 +13,7 @@ import pandas as pd
 from harness.markdown import number, print_table
 from harness.regimen import Regimen, argument_parser, open_regimen
 from outside.boosting import boosted, matrices
-from outside.model import Document, served, train
+from outside.model import questions_with_history, served, train
 from outside.scores import CLAIMS_HEADER, Estimates, root_mean_square
 from outside.tumours import FATAL_VOLUME, FEATURES, THERAPIES, cohort
 
@@ -39,12 +39,6 @@ class Study:
             asked = asked.sample(questions, random_state=rng)
         return cls(records.drop(columns=THERAPIES), test, asked)
 
-    def questions(self) -> Iterator[Document]:
-        days = zip(self.test[FEATURES].to_dict("records"), self.test.treatment, self.test.outcome, strict=True)
-        visits = [{"context": context, "treatment": given, "outcome": outcome} for context, given, outcome in days]
-        for row, day in self.asked.time.items():
-            yield {"history": visits[row - day : row], "context": visits[row]["context"]}
-
     @property
     def truth(self) -> np.ndarray:
         return self.asked[THERAPIES].to_numpy()
@@ -55,9 +49,10 @@ class Study:
 
 def regimen_cells(regimen: Regimen, study: Study) -> list[object]:
     model = train(regimen, study.train, FEATURES, goal="minimize", patient="patient", time="time")
+    questions = questions_with_history(study.test, FEATURES, study.asked.index)
     with served(regimen, model) as adviser:
-        estimates = Estimates.of([adviser.ask(question) for question in study.questions()], THERAPIES)
-    claims = estimates.claims(study.truth, "minimize")
+        estimates = Estimates.of([adviser.ask(question) for question in questions], THERAPIES)
+    claims = estimates.claims(study.truth, "minimize").cells()
     return [study.error(estimates.mean), *claims, adviser.confirmations, number(model.cpu_seconds)]
 
 

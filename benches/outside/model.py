@@ -48,6 +48,11 @@ class Adviser:
     def __init__(self, server: Server) -> None:
         self.server, self.confirmations = server, 0
 
+    def offer_rare_treatments(self) -> None:
+        """By default, a treatment with few training visits is not an option."""
+        model = self.server.call("GET", f"/v1/programs/{PROGRAM}")["model"]
+        self.server.call("PUT", f"/admin/programs/{PROGRAM}", {"model": model, "min_support": 1})
+
     def ask(self, question: Document) -> Document:
         path = f"/v1/programs/{PROGRAM}/recommendations"
         try:
@@ -64,6 +69,14 @@ class Adviser:
 def served(regimen: Regimen, model: Model) -> Iterator[Adviser]:
     with regimen_server(regimen, model=f"{PROGRAM}={model.checkpoint}") as server:
         yield Adviser(server)
+
+
+def questions_with_history(visits: pd.DataFrame, features: list[str], rows: pd.Index) -> Iterator[Document]:
+    """`visits` is numbered from 0, in order of patient and `time`, which counts each patient's earlier visits."""
+    known = zip(visits[features].to_dict("records"), visits.treatment, visits.outcome, strict=True)
+    told = [{"context": context, "treatment": given, "outcome": outcome} for context, given, outcome in known]
+    for row, earlier in visits.time.loc[rows].items():
+        yield {"history": told[row - earlier : row], "context": told[row]["context"]}
 
 
 def options_by_name(answer: Document) -> dict[str, Document]:
