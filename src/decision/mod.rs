@@ -15,4 +15,4 @@ pub use ingredients::{Exclusion, Formulary, Ingredients, holds};
 pub use loosening::check_exclusions_hold;
 pub use options::Decision;
 pub use policy::Policy;
-pub use protocol::Protocol;
+pub use protocol::{Protocol, first_option};

@@ -116,6 +116,11 @@ impl Protocol {
     }
 }
 
+/// The option that an answer would list first.
+pub fn first_option(prediction: &Prediction, situation: &Situation) -> Result<usize> {
+    Ok(Situation { allowed: &candidates(prediction, situation.allowed), ..*situation }.best(prediction.merits()?))
+}
+
 /// The allowed treatments that may be picked: an extrapolated one only where all are.
 fn candidates<'a>(prediction: &Prediction, allowed: &'a [bool]) -> Cow<'a, [bool]> {
     let Prediction::Posterior(Posterior { extrapolated, .. }) = prediction else { return allowed.into() };

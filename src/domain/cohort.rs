@@ -14,6 +14,8 @@ use crate::numerics::{Moments, normalise};
 const PART_BYTES: usize = 512 << 10;
 /// An end of a range stands as it is where this many patients share it.
 const CROWD: usize = 5;
+/// A share of patients.
+const FEW_SWITCH: f64 = 0.05;
 
 /// One step of a history, in a schema's terms.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -166,6 +168,31 @@ impl Cohort {
         let mut counts = vec![0; self.schema.treatments.len()];
         self.visits().filter_map(|visit| visit.outcome.and(visit.treatment)).for_each(|given| counts[given] += 1);
         counts
+    }
+
+    /// Whether patients change treatment. A few who do, as in any trial, do not count.
+    pub fn has_switches(&self) -> bool {
+        let switched = |patient: usize| {
+            let mut given = self.history(patient).filter_map(|visit| visit.treatment).peekable();
+            let first = given.next()?;
+            given.peek()?;
+            Some(f64::from(given.any(|treatment| treatment != first)))
+        };
+        let returning: Moments = (0..self.patient_count()).filter_map(switched).collect();
+        returning.mean > FEW_SWITCH && returning.count > FEW_SWITCH * self.patient_count() as f64
+    }
+
+    /// The least and the most that an outcome can be: an end at which outcomes pile up, or zero where none is negative.
+    pub fn bounds(&self) -> [Option<f64>; 2] {
+        let outcomes = || self.visits().filter_map(|visit| visit.outcome);
+        let crowd = (outcomes().count() / 100).max(CROWD);
+        let is_crowded = |&end: &f64| {
+            let patients =
+                (0..self.patient_count()).filter(|&p| self.history(p).any(|visit| visit.outcome == Some(end)));
+            patients.count() >= CROWD && outcomes().filter(|&outcome| outcome == end).count() >= crowd
+        };
+        let [least, most] = [f64::min, f64::max].map(|end| outcomes().reduce(end));
+        [least.filter(is_crowded).or(least.filter(|&least| least >= 0.0).map(|_| 0.0)), most.filter(is_crowded)]
     }
 
     /// Fills in the schema's ranges and shares from the visits.

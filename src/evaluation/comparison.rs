@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::decision::first_option;
 use crate::domain::Cohort;
 use crate::error::{Result, require};
 use crate::models::{Estimate, Model, Situation};
@@ -73,7 +74,7 @@ impl<'a> Side<'a> {
         for visit in self.cohort.history(patient) {
             let situation = Situation { context: visit.context, day: visit.day, allowed: &allowed };
             let prediction = belief.predict(&situation)?;
-            let first = situation.best(prediction.merits()?);
+            let first = first_option(&prediction, &situation)?;
             let predicted = prediction.expected()?.zip(visit.treatment).map(|(expected, given)| expected[given]);
             opinions.push(Opinion {
                 first: &self.model.schema().treatments[first],

@@ -13,7 +13,7 @@ use crate::limits;
 use crate::numerics::{Arrays, damaged};
 
 /// Raised whenever an older release could not read the file rightly.
-const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 2;
 /// safetensors writes metadata in hash order, so a second key would make equal models differ.
 const KEY: &str = "regimen";
 /// Far above any trained weight, and low enough that no product of them overflows.

@@ -11,8 +11,8 @@ pub struct Inputs {
     schema: Schema,
     pub width: usize,
     clip: fn(f64) -> f64,
-    /// No expected outcome lies below it.
-    floor: f64,
+    /// No expected outcome lies beyond them.
+    bounds: [f64; 2],
 }
 
 /// What the inputs need from earlier visits.
@@ -50,7 +50,7 @@ impl Inputs {
             + features.sum::<usize>()
             + usize::from(schema.log_gap.is_some())
             + usize::from(reads_last_outcome(schema));
-        Self { schema: schema.clone(), width, clip: soft_clip, floor: f64::NEG_INFINITY }
+        Self { schema: schema.clone(), width, clip: soft_clip, bounds: [f64::NEG_INFINITY, f64::INFINITY] }
     }
 
     /// For a model that can follow a feature to its far values.
@@ -58,9 +58,8 @@ impl Inputs {
         Self { clip: |z| z, ..self }
     }
 
-    /// Expects no negative outcome where training saw none.
-    pub fn floored(self) -> Self {
-        Self { floor: if self.schema.outcome.scale().min >= 0.0 { 0.0 } else { self.floor }, ..self }
+    pub fn within(self, [least, most]: [Option<f64>; 2]) -> Self {
+        Self { bounds: [least.unwrap_or(f64::NEG_INFINITY), most.unwrap_or(f64::INFINITY)], ..self }
     }
 
     pub fn schema(&self) -> &Schema {
@@ -76,6 +75,17 @@ impl Inputs {
         names.extend(self.schema.log_gap.map(|_| "the time since the last visit".to_owned()));
         names.extend(reads_last_outcome(&self.schema).then(|| "the last outcome".to_owned()));
         names
+    }
+
+    /// Where each feature's first input stands.
+    pub fn starts(&self) -> impl Iterator<Item = usize> {
+        self.schema.features.iter().scan(1, |next, feature| Some(std::mem::replace(next, *next + width_of(feature))))
+    }
+
+    /// The inputs that repeat the last outcome.
+    pub fn last_outcomes(&self) -> Vec<usize> {
+        let features = self.starts().zip(&self.schema.features).filter(|(_, feature)| feature.is_last_outcome);
+        features.map(|(input, _)| input).chain(reads_last_outcome(&self.schema).then(|| self.width - 1)).collect()
     }
 
     pub fn treatments(&self) -> usize {
@@ -126,14 +136,13 @@ impl Inputs {
 
     /// The inputs of features that this patient has never had, each with its variance over patients.
     pub fn unknown(&self, memory: &Memory, context: &[f64]) -> Vec<(usize, f64)> {
-        let (mut unknown, mut input) = (Vec::new(), 1);
-        for ((feature, now), before) in self.schema.features.iter().zip(context).zip(&memory.known) {
+        let (mut unknown, features) = (Vec::new(), self.starts().zip(&self.schema.features));
+        for (((input, feature), now), before) in features.zip(context).zip(&memory.known) {
             match &feature.kind {
                 _ if !(now.is_nan() && before.is_nan()) => {}
                 FeatureKind::Number(_) => unknown.push((input, 1.0)),
                 FeatureKind::Category { shares, .. } => unknown.extend((input..).zip(shares.iter().copied())),
             }
-            input += width_of(feature);
         }
         unknown
     }
@@ -160,7 +169,8 @@ impl Inputs {
         self.schema
             .outcome
             .bounded(mean + self.schema.outcome.goal.sign() * sd * reward)
-            .clamp(self.floor, f64::INFINITY)
+            .max(self.bounds[0])
+            .min(self.bounds[1])
     }
 
     pub fn outcomes(&self, rewards: &[f64]) -> Vec<f64> {

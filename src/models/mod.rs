@@ -1,7 +1,9 @@
 //! Models that predict outcomes, and how they are trained and saved. Maths only: no I/O, no async.
 
 pub mod baselines;
+mod bins;
 mod checkpoint;
+mod covariates;
 pub mod diagnostics;
 pub mod examples;
 mod family;
@@ -20,7 +22,7 @@ mod training;
 
 pub use diagnostics::assignment::Assignment;
 pub use diagnostics::card::{
-    Band, DEFAULT_MIN_SUPPORT, Effect, Estimate, Findings, HeldOut, ModelCard, NextVisit, Subtype,
+    Band, DEFAULT_MIN_SUPPORT, Effect, Estimate, Findings, HeldOut, HeldOutRewards, ModelCard, NextVisit, Subtype,
 };
 pub use diagnostics::scores::calibration;
 pub use family::Abilities;

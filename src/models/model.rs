@@ -33,6 +33,29 @@ pub struct Description {
     pub training: Training,
     pub schema: Schema,
     pub card: ModelCard,
+    /// The checkpoint format of the release that trained it.
+    #[serde(default = "first_format")]
+    pub format: u32,
+}
+
+fn first_format() -> u32 {
+    1
+}
+
+impl Description {
+    /// For a model from before the checks that keep one from being sure and wrong.
+    pub fn advice_to_retrain(&self) -> Option<&'static str> {
+        (self.format == 1).then_some("Retrain this model: release 0.1.0 trained it, and it can be sure and wrong.")
+    }
+
+    /// With that advice first on its card.
+    pub fn advising(mut self) -> Self {
+        if let Some(advice) = self.advice_to_retrain().filter(|advice| !self.card.summary.iter().any(|it| it == advice))
+        {
+            self.card.summary.insert(0, advice.to_owned());
+        }
+        self
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,6 +78,7 @@ pub struct Model {
     pub id: String,
     pub description: Description,
     pub predictor: Arc<dyn AnyPredictor>,
+    checkpoint_bytes: usize,
 }
 
 impl Model {
@@ -75,6 +99,7 @@ impl Model {
             training: training.clone(),
             schema: cohort.schema.clone(),
             card: summary::card(cohort, findings)?,
+            format: checkpoint::FORMAT,
         };
         progress.reach(1.0)?;
         checkpoint::write(&Header { description, switches: Switches::made_in(cohort), structure }, &arrays)
@@ -96,7 +121,8 @@ impl Model {
         let found = FAMILIES.iter().find_map(|family| Some((family, structure.get(family.name)?)));
         let (family, structure) = found.ok_or_else(|| damaged("its kind of model is unknown to this release"))?;
         let predictor = (family.load)(schema, structure, &checkpoint::read_arrays(bytes)?, switches)?;
-        let model = Self { id: Self::id_of(bytes), description, predictor };
+        let (id, description) = (Self::id_of(bytes), description.advising());
+        let model = Self { id, description, predictor, checkpoint_bytes: bytes.len() };
         model.try_out().map_err(damaged)?;
         Ok(model)
     }
@@ -128,7 +154,7 @@ impl Model {
         let (mut structure, description) = (header.structure_of::<Kds>()?, header.description);
         structure.rule = rule;
         let predictor = Arc::new(Kds::load(&description.schema, structure, &checkpoint::read_arrays(bytes)?)?);
-        Ok(Self { id: Self::id_of(bytes), description, predictor })
+        Ok(Self { id: Self::id_of(bytes), description, predictor, checkpoint_bytes: bytes.len() })
     }
 
     pub fn schema(&self) -> &Schema {
@@ -137,7 +163,10 @@ impl Model {
 
     /// Whether reading this many visits and deciding takes long enough to hold up other requests.
     pub fn is_slow_for(&self, visits: usize) -> bool {
-        self.description.training.abilities().is_slow || (visits + 16) * self.schema().treatments.len().max(32) > 2_048
+        // Taking in a visit reads most of a response surface.
+        self.description.training.abilities().is_slow
+            || visits * self.checkpoint_bytes > 4 << 20
+            || (visits + 16) * self.schema().treatments.len().max(32) > 2_048
     }
 
     /// For each treatment, whether training saw enough of it to recommend it.

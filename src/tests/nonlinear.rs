@@ -25,8 +25,7 @@ fn train(patients: usize, visits: usize, mut row: impl FnMut(usize, &mut Random)
         }
         cohort.end_patient();
     }
-    let training = Training { confirmed: vec!["x".to_owned()], ..Training::default() };
-    Model::load(&Model::train(&cohort.summarised(), &training, None, &Progress::default()).unwrap()).unwrap()
+    Model::load(&Model::train(&cohort.summarised(), &Training::default(), None, &Progress::default()).unwrap()).unwrap()
 }
 
 fn decide(model: &Model, history: &[(usize, f64)], x: f64, allowed: [bool; 2]) -> Decision {

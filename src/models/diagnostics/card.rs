@@ -1,5 +1,7 @@
 //! The model card: what a model was trained on, and what training found.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -57,7 +59,13 @@ pub struct Findings {
     /// The loss after each epoch, for methods that train in epochs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub losses: Vec<Losses>,
+    /// What `benefit` is judged by. It is never stored.
+    #[serde(skip)]
+    pub held_out_rewards: HeldOutRewards,
 }
+
+/// For visits of patients who were left out of a fit, what that fit expects of each treatment. More is better.
+pub type HeldOutRewards = BTreeMap<usize, Vec<f32>>;
 
 /// Outcomes whose predictions were alike. A calibrated model's `predicted` lies within `observed`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

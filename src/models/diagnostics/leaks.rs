@@ -34,19 +34,25 @@ pub fn check(cohort: &Cohort, confirmed: &[String]) -> Result<()> {
         let mut known: Vec<_> = sample.iter().copied().filter(|visit| !value(visit).is_nan()).collect();
         let by_chance = differences(&known);
         known.sort_by(|a, b| value(a).total_cmp(&value(b)));
-        for ((what, neighbours), by_chance) in
-            ["treatment", "outcome"].into_iter().zip(differences(&known)).zip(by_chance)
-        {
-            // Even a perfect leak leaves a step between each two of the values, so few visits get more room.
-            let leaks =
-                neighbours.count >= 30.0 && neighbours.mean < (LEAKING + 4.0 / neighbours.count) * by_chance.mean;
-            require!(
-                !leaks,
-                "leaking_feature",
-                "feature {} gives away its own visit's {what}; drop it, or list it in `confirmed` if it is known before choosing",
-                quoted(&feature.name)
-            );
-        }
+        let (neighbours, values) = (differences(&known), known.chunk_by(|a, b| value(a) == value(b)).count());
+        // Even a perfect leak leaves a step between each two of the values, so few visits get more room.
+        let [tells_treatment, tells_outcome] = [0, 1].map(|side| {
+            let Moments { count, mean, .. } = neighbours[side];
+            count >= 30.0 && mean < (LEAKING + 4.0 / count) * by_chance[side].mean
+        });
+        let name = quoted(&feature.name);
+        // One with more values than there are treatments is a rule for choosing. The card says what that hides.
+        require!(
+            !tells_treatment || values > cohort.schema.treatments.len(),
+            "leaking_feature",
+            "feature {name} gives away its own visit's treatment; if it is known before choosing, it is a confounder \
+             and must stay, so list it in `confirmed`; if it only names the treatment again, it is no feature"
+        );
+        require!(
+            !tells_outcome,
+            "leaking_feature",
+            "feature {name} gives away its own visit's outcome; drop it, or list it in `confirmed` if it is known before choosing"
+        );
     }
     Ok(())
 }

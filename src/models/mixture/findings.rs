@@ -1,7 +1,5 @@
 //! What a fitted mixture tells the model card.
 
-use std::collections::BTreeSet;
-
 use super::objective::Forecast;
 use super::search::Search;
 use super::uncertainty::Contrasts;
@@ -9,24 +7,13 @@ use super::weights::{OWN_SPREAD, Weights};
 use crate::error::Result;
 use crate::models::diagnostics::regression;
 use crate::models::diagnostics::scores::Scorer;
-use crate::models::examples::Examples;
-use crate::models::{Effect, Estimate, Findings, Subtype};
+use crate::models::{Effect, Estimate, Findings, HeldOut, Subtype};
 use crate::numerics::{Moments, normal_density, normal_quantile};
 
 /// `unit` is the change in outcome for one unit of effect.
-pub fn findings(
-    linear: Search,
-    held_out: &[Forecast],
-    contrasts: &Contrasts,
-    shares: &[f64],
-    unit: f64,
-) -> Result<Findings> {
+pub fn findings(linear: Search, held_out: &[Forecast], contrasts: &Contrasts, shares: &[f64], unit: f64) -> Findings {
     let (examples, weights) = (linear.data.examples, contrasts.weights);
-    let (ours, mut baseline) = (linear.score(held_out), Scorer::default());
-    for fold in linear.folds {
-        baseline = baseline.merged(regression::score(examples, &fold.fitted, &fold.held)?);
-    }
-    let patients = linear.folds.iter().map(|fold| fold.held.len()).sum();
+    let ours = linear.score(held_out);
     let effect = |(treatment, (mean, variance)): (&String, (f64, f64))| Effect {
         treatment: treatment.clone(),
         estimate: Estimate::new(unit * mean, unit.abs() * variance.sqrt()),
@@ -35,26 +22,23 @@ pub fn findings(
         share,
         responses: contrasts.of_subtype(subtype).iter().map(|(mean, _)| unit * mean).collect(),
     };
-    Ok(Findings {
-        held_out: ours.scores(examples, patients),
-        baseline: Some(baseline.scores(examples, patients)),
+    Findings {
+        held_out: ours.scores(examples, linear.held_out_patients()),
         effects: examples.cohort.schema.treatments.iter().zip(contrasts.of_effects(shares)).map(effect).collect(),
-        modifiers: clear_modifiers(examples, contrasts),
         calibration: ours.calibration(examples),
         subtypes: shares.iter().enumerate().map(subtype).collect(),
         own_response_sd: Some(unit.abs() * weights.variance(OWN_SPREAD).sqrt()),
         ..Findings::default()
-    })
+    }
 }
 
-/// With 1% of false alarms over all inputs and treatments.
-fn clear_modifiers(examples: &Examples, contrasts: &Contrasts) -> Vec<String> {
-    let (weights, names) = (contrasts.weights, examples.inputs.names());
-    let least = normal_quantile(0.005 / (weights.inputs * weights.treatments) as f64).powi(2);
-    let is_clear =
-        |modifier| contrasts.of_modifier(modifier).iter().any(|(mean, variance)| mean * mean > least * variance);
-    let clear = weights.shape.modifiers.iter().enumerate().filter(|&(modifier, _)| is_clear(modifier));
-    clear.map(|(_, &input)| names[input].clone()).collect::<BTreeSet<_>>().into_iter().collect()
+/// A plain regression's scores on the same held-out patients.
+pub fn baseline(linear: Search) -> Result<HeldOut> {
+    let mut scorer = Scorer::default();
+    for fold in linear.folds {
+        scorer = scorer.merged(regression::score(linear.data.examples, &fold.fitted, &fold.held)?);
+    }
+    Ok(scorer.scores(linear.data.examples, linear.held_out_patients()))
 }
 
 /// The change in outcome for one unit of effect. For a yes or no, that in the chance of a patient at the mean chance.

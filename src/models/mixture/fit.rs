@@ -42,6 +42,17 @@ impl Fit {
         Self { prior: Prior::open(&weights), weights, damping: 30.0 }
     }
 
+    /// Takes these inputs out of the prognosis, but for where the course starts.
+    pub fn ignore_after_first_visit(&mut self, inputs: &[usize]) {
+        let Weights { layout, values, .. } = &mut self.weights;
+        for &input in inputs {
+            let [direct, start, drive] =
+                [&layout.direct, &layout.start, &layout.drive].map(|block| block.start + input);
+            (values[start], values[direct], values[drive]) = (values[start] + values[direct], 0.0, 0.0);
+            self.prior.pin([direct, drive]);
+        }
+    }
+
     fn evaluate(&self, objective: Objective) -> Point {
         let (loss, mut gradient) = objective.loss_and_gradient(&self.weights);
         Point { value: loss + self.prior.penalty(&self.weights.values, &mut gradient), gradient }

@@ -17,7 +17,7 @@ pub struct Data<'a> {
 
 impl<'a> Data<'a> {
     #[inline(always)]
-    fn input(self, visit: usize) -> FilterInput<'a> {
+    pub fn input(self, visit: usize) -> FilterInput<'a> {
         FilterInput {
             inputs: self.examples.row(visit),
             treatment: self.examples.treatments[visit],

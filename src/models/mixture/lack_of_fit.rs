@@ -4,7 +4,7 @@
 
 use rayon::prelude::*;
 
-use super::covariates::Table;
+use crate::models::covariates::Table;
 use crate::numerics::{Moments, normal_quantile};
 
 const FALSE_ALARMS: f64 = 0.01;

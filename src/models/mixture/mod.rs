@@ -2,15 +2,17 @@
 //!
 //! The decoder is linear in the latent, so the encoder (`filter`) adds each outcome's evidence in closed form.
 
-mod covariates;
+mod chance;
 mod filter;
 mod findings;
 mod fit;
 mod gradient;
+mod held_out;
 mod lack_of_fit;
 mod network;
 mod nonlinear;
 mod objective;
+mod overlap;
 mod predictor;
 mod prior;
 mod residuals;

@@ -9,12 +9,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::covariates::{Covariates, Past};
-use crate::domain::Schema;
 use crate::error::Result;
+use crate::models::covariates::{Covariates, Moment};
 use crate::models::gaussians::Gaussians;
-use crate::models::inputs::{Inputs, Memory};
-use crate::models::surface::{self, Surface};
+use crate::models::inputs::Inputs;
+use crate::models::surface::Surface;
 use crate::numerics::{Arrays, damaged};
 
 /// The name of an array with each input's linear weight. It sizes the doubt that a never measured feature adds.
@@ -24,7 +23,7 @@ pub const SLOPES: &str = "nonlinear.slopes";
 pub struct Header {
     pub covariates: Covariates,
     pub link: Link,
-    pub surface: surface::Header,
+    pub surface: Surface,
 }
 
 /// From the surface's scale to the filter's.
@@ -38,7 +37,7 @@ pub struct Link {
 
 impl Link {
     /// The latent value for one of the surface's means, and its change for a change of 1 in that mean.
-    fn latent(&self, inputs: &Inputs, mean: f64) -> (f64, f64) {
+    pub fn latent(&self, inputs: &Inputs, mean: f64) -> (f64, f64) {
         match inputs.likelihood().is_additive() {
             true => (inputs.reward(mean), inputs.outcome_unit().recip()),
             false => (inputs.schema().outcome.goal.sign() * self.probit_gain * mean, self.probit_gain),
@@ -78,59 +77,51 @@ impl Departure {
     }
 }
 
+/// Its methods take unclipped inputs.
 pub struct Nonlinear {
-    inputs: Inputs,
-    covariates: Covariates,
+    pub covariates: Covariates,
     link: Link,
     surface: Surface,
     slopes: Vec<f64>,
 }
 
 impl Nonlinear {
-    pub fn load(schema: &Schema, Header { covariates, link, surface }: Header, arrays: &Arrays) -> Result<Self> {
-        let inputs = Inputs::new(schema).unclipped();
-        let is_sound = covariates.is_sound() && link.residual_sd >= 0.0 && (0.0..10.0).contains(&link.probit_gain);
+    pub fn load(inputs: &Inputs, Header { covariates, link, surface }: Header, arrays: &Arrays) -> Result<Self> {
+        let is_sound = covariates.suit(inputs) && link.residual_sd >= 0.0 && (0.0..10.0).contains(&link.probit_gain);
         let flat = arrays.by_name.iter().map(|(name, (_, values))| (name.clone(), values.clone()));
-        let load = || Surface::load(surface, flat.collect(), covariates.width(&inputs), inputs.treatments());
+        let load = || Surface::load(surface, flat.collect(), covariates.names(inputs).len(), inputs.treatments());
         let surface = is_sound.then(load).flatten().ok_or_else(|| damaged("its response surface is impossible"))?;
-        Ok(Self { slopes: arrays.get_f64(SLOPES, &[inputs.width])?, inputs, covariates, link, surface })
+        Ok(Self { slopes: arrays.get_f64(SLOPES, &[inputs.width])?, covariates, link, surface })
     }
 
-    pub fn departure(
-        &self,
-        memory: &Memory,
-        past: &Past,
-        context: &[f64],
-        day: Option<f64>,
-        treatment: usize,
-    ) -> Departure {
-        let (row, last_outcome) = self.covariates.row(&self.inputs, memory, past, context, day);
-        let mean = self.surface.mean(&row, last_outcome, treatment);
-        self.link.at(&self.inputs, mean, self.surface.unit(&row, last_outcome))
+    pub fn departure(&self, inputs: &Inputs, moment: Moment, treatment: usize) -> Departure {
+        let (row, last_outcome) = self.covariates.row(inputs, moment);
+        let (mean, working_unit) = self.surface.mean(&row, last_outcome, treatment);
+        self.link.at(inputs, mean, working_unit)
     }
 
-    pub fn unit(&self, memory: &Memory, past: &Past, context: &[f64], day: Option<f64>) -> f64 {
-        let (row, last_outcome) = self.covariates.row(&self.inputs, memory, past, context, day);
-        self.link.unit(&self.inputs, self.surface.unit(&row, last_outcome))
+    pub fn unit(&self, inputs: &Inputs, moment: Moment) -> f64 {
+        let (row, last_outcome) = self.covariates.row(inputs, moment);
+        self.link.unit(inputs, self.surface.unit(&row, last_outcome))
     }
 
-    /// Turns the filter's posterior into one over the whole latent value.
-    pub fn add_to(&self, posterior: &mut Gaussians, memory: &Memory, past: &Past, context: &[f64], day: Option<f64>) {
-        let (row, last_outcome) = self.covariates.row(&self.inputs, memory, past, context, day);
+    /// Turns the filter's posterior into one over the whole latent value. Returns the spread of such patients' values.
+    pub fn add_to(&self, posterior: &mut Gaussians, inputs: &Inputs, moment: Moment) -> f64 {
+        let (row, last_outcome) = self.covariates.row(inputs, moment);
         let predicted = self.surface.predict(&row, last_outcome);
-        let unit = self.link.unit(&self.inputs, self.surface.unit(&row, last_outcome));
-        let scale = self.link.latent(&self.inputs, 0.0).1;
+        let unit = self.link.unit(inputs, predicted.unit);
+        let scale = self.link.latent(inputs, 0.0).1;
         for (value, &mean) in posterior.means.iter_mut().zip(predicted.means.iter().cycle()) {
-            *value = self.link.latent(&self.inputs, mean).0 + unit * *value;
+            *value = self.link.latent(inputs, mean).0 + unit * *value;
         }
         for (apart, own) in posterior.apart.iter_mut().zip(predicted.own_variances) {
             *apart = unit.powi(2) * *apart + scale.powi(2) * own;
         }
-        let unknown = self.inputs.unknown(memory, context);
+        let unknown = inputs.unknown(moment.memory, moment.context);
         let unmeasured: f64 = unknown.iter().map(|&(input, variance)| self.slopes[input].powi(2) * variance).sum();
         posterior.covariance.iter_mut().for_each(|entry| *entry *= unit.powi(2));
         posterior.covariance[0] += scale.powi(2) * predicted.common_variance + unmeasured;
         posterior.origin = if posterior.link.is_none() { posterior.means[0] } else { 0.0 };
-        posterior.extrapolated = predicted.extrapolated;
+        scale * predicted.unit
     }
 }

@@ -4,15 +4,16 @@ use std::cell::RefCell;
 
 use serde::{Deserialize, Serialize};
 
-use super::covariates::Past;
 use super::filter::{COURSE, FIRST_TRIED, Filter, FilterInput, FilterStep, LEVEL};
 use super::network::{self, Network};
 use super::nonlinear::Nonlinear;
+use super::overlap::Overlap;
 use super::structure::Structure;
 use super::uncertainty::Uncertainty;
 use super::weights::{Dynamics, Layout, SCALARS, Weights};
 use crate::domain::{CohortSize, Schema, Visit};
 use crate::error::Result;
+use crate::models::covariates::{Moment, Past};
 use crate::models::family::{Family, Task, Trained};
 use crate::models::gaussians::{Gaussians, SAMPLES, packed};
 use crate::models::inputs::{Inputs, Memory};
@@ -20,13 +21,19 @@ use crate::models::{Draws, Future, Latent, Method, Plan, Prediction, Predictor, 
 use crate::numerics::neural::{Layers, Packing, matrix, values};
 use crate::numerics::{Arrays, damaged, dot, noise_table};
 
+/// What an extrapolated treatment's own uncertainty gains, in standard deviations of the outcome or in probits.
+const EXTRAPOLATION_SD: f64 = 0.7;
+
 pub struct Mixture {
     inputs: Inputs,
+    unclipped: Inputs,
     pub(super) weights: Weights,
     pub(super) dynamics: Dynamics,
     uncertainty: Uncertainty,
     network: Option<Network>,
     nonlinear: Option<Nonlinear>,
+    overlap: Option<Overlap>,
+    chance: f64,
     signal: f64,
     noise: Vec<f32>,
 }
@@ -37,6 +44,12 @@ pub struct State {
     past: Past,
     pub(super) filter: Filter,
     hidden: Vec<f32>,
+}
+
+impl State {
+    fn at<'a>(&'a self, context: &'a [f64], day: Option<f64>) -> Moment<'a> {
+        Moment { memory: &self.memory, past: &self.past, context, day }
+    }
 }
 
 /// What the network adds at one visit.
@@ -70,7 +83,7 @@ impl Family for Mixture {
     fn memory(size: &CohortSize, _: &Training) -> usize {
         // The inputs, and the response surface's covariates in double and in single precision.
         let (width, treatments) = (Inputs::new(&size.schema).width, size.schema.treatments.len());
-        size.visits * (8 * width + 12 * (width + treatments.min(32)) + 300)
+        size.visits * (8 * width + 12 * (width + width.min(32) + 2 * treatments.min(32)) + 300)
     }
 
     fn train(task: &Task) -> Result<Trained<Structure>> {
@@ -78,10 +91,13 @@ impl Family for Mixture {
     }
 
     fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
-        let (Structure { shape, has_network, nonlinear, signal }, inputs) = (structure, Inputs::new(schema));
+        let Structure { shape, has_network, nonlinear, overlap, bounds, chance, signal } = structure;
+        let (inputs, unclipped) = (Inputs::new(schema).within(bounds), Inputs::new(schema).unclipped());
+        let chance = chance.unwrap_or(f64::INFINITY);
         let modifiers_exist =
             shape.modifiers.len() < inputs.width && shape.modifiers.iter().all(|&input| input < inputs.width);
-        if !(modifiers_exist && (1..=64).contains(&shape.subtypes) && signal >= 0.0) {
+        let is_sound = signal >= 0.0 && chance > 0.0 && overlap.iter().all(|overlap| overlap.suits(&inputs));
+        if !(modifiers_exist && (1..=64).contains(&shape.subtypes) && is_sound) {
             return Err(damaged("its structure is impossible"));
         }
         let values = arrays.get_f64("weights", &[Layout::new(&shape, inputs.width, inputs.treatments()).size()])?;
@@ -94,9 +110,20 @@ impl Family for Mixture {
         dynamics.own.iter_mut().zip(&uncertainty.effects).for_each(|(own, unknown)| *own += unknown);
         let network = has_network.then(|| Network::new(&mut Layers::Saved(arrays), &inputs)).transpose()?;
         let noise = noise_table(SAMPLES, inputs.treatments() + 1);
-        let nonlinear = nonlinear.map(|header| Nonlinear::load(schema, header, arrays)).transpose()?;
-        let inputs = if nonlinear.is_some() { inputs.floored() } else { inputs };
-        Ok(Self { inputs, weights, dynamics, uncertainty, network, nonlinear, signal, noise })
+        let nonlinear = nonlinear.map(|header| Nonlinear::load(&unclipped, header, arrays)).transpose()?;
+        Ok(Self {
+            inputs,
+            unclipped,
+            weights,
+            dynamics,
+            uncertainty,
+            network,
+            nonlinear,
+            overlap,
+            chance,
+            signal,
+            noise,
+        })
     }
 }
 
@@ -124,7 +151,7 @@ impl Mixture {
         let reward = self.inputs.reward(visit.outcome?);
         let Some(nonlinear) = &self.nonlinear else { return Some((reward, 0.0)) };
         let treatment = visit.treatment.filter(|_| self.weights.shape.repeats)?;
-        Some(nonlinear.departure(&state.memory, &state.past, visit.context, visit.day, treatment).to_filter(reward))
+        Some(nonlinear.departure(&self.unclipped, state.at(visit.context, visit.day), treatment).to_filter(reward))
     }
 
     /// The decoder: each treatment's expected reward as a function of the latent, and so its posterior.
@@ -161,8 +188,11 @@ impl Mixture {
         let unknown = self.inputs.unknown(&state.memory, context);
         let unmeasured: f64 = unknown.iter().map(|&(input, variance)| weight(input).powi(2) * variance).sum();
         let mut covariance = Vec::with_capacity(filter.covariance.len());
+        let chance = self.chance.min(dynamics.noise + drift);
+        let hidden_course = dynamics.noise + drift - chance;
         covariance.push(
             unmeasured
+                + hidden_course
                 + with_common(COURSE)
                 + with_common(LEVEL)
                 + uncertainty.of_prognosis(filter.visits == 0, &inputs),
@@ -181,14 +211,19 @@ impl Mixture {
             tried: known().map(|(_, tried)| tried).collect(),
             covariance,
             apart,
-            link: (!weights.likelihood.is_additive()).then_some((weights.likelihood, dynamics.noise + drift)),
+            link: (!weights.likelihood.is_additive()).then_some((weights.likelihood, chance)),
             noise: &self.noise,
             draws: self.draws(filter.visits),
             origin: 0.0,
             extrapolated: Vec::new(),
         };
-        if let Some(nonlinear) = &self.nonlinear {
-            nonlinear.add_to(&mut posterior, &state.memory, &state.past, context, day);
+        let (unclipped, moment) = (&self.unclipped, state.at(context, day));
+        let spread = self.nonlinear.as_ref().map_or(1.0, |surface| surface.add_to(&mut posterior, unclipped, moment));
+        if let Some(overlap) = &self.overlap {
+            posterior.extrapolated = overlap.extrapolated(unclipped, moment);
+            for (apart, _) in posterior.apart.iter_mut().zip(&posterior.extrapolated).filter(|(_, is)| **is) {
+                *apart += (EXTRAPOLATION_SD * spread).powi(2);
+            }
         }
         Ok(posterior)
     }
@@ -210,7 +245,10 @@ impl Predictor for Mixture {
             (self.addition(state, &inputs)?, visit.treatment.unwrap_or(self.weights.treatments));
         let (reward, prognosis) = self.to_filter(state, visit).unzip();
         self.inputs.remember(&mut state.memory, visit);
-        state.past.remember(visit);
+        // The surface recalls all that the overlap does.
+        let reader =
+            self.nonlinear.as_ref().map(|it| &it.covariates).or(self.overlap.as_ref().map(|it| &it.covariates));
+        reader.inspect(|covariates| covariates.remember(&mut state.past, visit));
         let offsets = [addition.prognosis + prognosis.unwrap_or(0.0), addition.effect(treatment)];
         let input = FilterInput { inputs: &inputs, treatment, reward, offsets };
         STEP.with_borrow_mut(|step| state.filter.step(&self.weights, &self.dynamics, input, step));
@@ -239,9 +277,12 @@ impl Predictor for Mixture {
                 let expected = posterior.origin + f64::from(posterior.samples(&[sample])?[plan.treatments[step]]);
                 let normal = f64::from(noise[(number + 1) * columns - 1 - step]);
                 let drift = if state.filter.visits == 0 { self.dynamics.first_drift } else { self.dynamics.drift };
-                let unit = self.nonlinear.as_ref().map_or(1.0, |it| it.unit(&state.memory, &state.past, context, day));
-                let reward =
-                    self.weights.likelihood.sample(expected, unit * unit * (drift + self.dynamics.noise), normal);
+                let unit = self.nonlinear.as_ref().map_or(1.0, |it| it.unit(&self.unclipped, state.at(context, day)));
+                let reward = self.weights.likelihood.sample(
+                    expected,
+                    unit * unit * self.chance.min(drift + self.dynamics.noise),
+                    normal,
+                );
                 Ok(Some(self.inputs.outcome(reward)))
             })
         };

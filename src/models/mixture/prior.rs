@@ -67,17 +67,22 @@ impl Prior {
         if !weights.shape.repeats {
             // With one visit each, `start` would only take half of `direct`'s share and be missed at a second visit.
             prior.groups.retain(|group| !layout.start.contains(&group.members[0]));
-            prior.precisions[layout.start.clone()].fill(1e8);
+            prior.pin(layout.start.clone());
         }
         if weights.shape.is_residual {
             // The surface has the mean, tails included. Only subtypes may depart from it.
             let pinned =
                 layout.direct.start..if weights.shape.subtypes == 1 { layout.responses.end } else { layout.heads.end };
             prior.groups.retain(|group| !pinned.contains(&group.members[0]));
-            prior.precisions[pinned].fill(1e8);
+            prior.pin(pinned);
         }
         prior.set_widths(|group| group.open_width);
         prior
+    }
+
+    /// Holds weights at zero. One that is in a group is freed when widths are next learned.
+    pub fn pin(&mut self, weights: impl IntoIterator<Item = usize>) {
+        weights.into_iter().for_each(|index| self.precisions[index] = 1e8);
     }
 
     fn set_widths(&mut self, width: impl Fn(&Group) -> f64) {

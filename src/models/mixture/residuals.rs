@@ -1,14 +1,17 @@
 //! Fitting a response surface, and then the filter on what it leaves.
 
-use super::covariates::Covariates;
+use std::collections::HashMap;
+
 use super::gradient::Data;
 use super::nonlinear::{Departure, Header, Link};
 use super::objective::Forecast;
-use super::search::{Search, Trial};
+use super::search::{Search, Trial, clearly_better};
 use super::weights::Weights;
 use crate::error::Result;
+use crate::models::Estimate;
+use crate::models::covariates::{Covariates, Recall};
 use crate::models::examples::Examples;
-use crate::models::surface::{AverageEffect, Fitted, Surface};
+use crate::models::surface::{Fitted, Observations, Surface};
 use crate::numerics::{Arrays, Moments, Random};
 use crate::progress::Progress;
 
@@ -18,30 +21,42 @@ const PROBIT_GAIN: f64 = std::f64::consts::SQRT_2;
 /// A surface, and the examples as the filter reads them under it.
 pub struct Residuals<'a> {
     surface: Surface,
-    pub average_effects: Vec<AverageEffect>,
+    pub average_effects: Vec<Estimate>,
     covariates: Covariates,
     link: Link,
     examples: Examples<'a>,
     offsets: Vec<[f64; 2]>,
     /// For each visit that the surface has predicted without having seen its patient.
     departures: Vec<Option<Departure>>,
+    /// For a sample of those visits, every treatment's mean.
+    means: HashMap<usize, Vec<f64>>,
 }
 
 impl<'a> Residuals<'a> {
     /// `None` where no outcome is of a known treatment.
-    pub fn fit(linear: Search<'a>, covariates: Covariates, seed: u64, progress: &Progress) -> Result<Option<Self>> {
+    pub fn fit(linear: Search<'a>, recall: Recall, seed: u64, progress: &Progress) -> Result<Option<Self>> {
         let Examples { cohort, inputs, rewards, .. } = linear.data.examples;
+        let covariates = Covariates::of(cohort, recall);
         let table = covariates.table(cohort, linear.everyone);
-        let observations = table.observations(inputs);
+        let observations = Observations {
+            inputs: &table.values,
+            width: table.width,
+            treatment_count: inputs.treatments(),
+            treatments: &table.treatments,
+            patients: &table.patients,
+            outcomes: &table.outcomes,
+            last_outcomes: &table.last_outcomes,
+            is_yes_no: !inputs.likelihood().is_additive(),
+        };
         let fitted = Surface::fit(&observations, seed, &|share| progress.reach(share).is_ok());
         progress.check()?;
-        let Some(Fitted { surface, held_out, average_effects }) = fitted else { return Ok(None) };
+        let Some(Fitted { surface, held_out, effects }) = fitted else { return Ok(None) };
 
         let rows = 0..table.visits.len();
         let units: Vec<f64> = rows.clone().map(|row| surface.unit(table.row(row), table.last_outcomes[row])).collect();
         let squares: Moments =
             rows.map(|row| ((observations.outcomes[row] - held_out[row]) / units[row]).powi(2)).collect();
-        let probit_gain = if covariates.reads_history { PROBIT_GAIN } else { 1.0 };
+        let probit_gain = if recall == Recall::Nothing { 1.0 } else { PROBIT_GAIN };
         let link = Link { residual_sd: squares.mean.sqrt(), probit_gain };
 
         let mut examples = linear.data.examples.clone();
@@ -52,7 +67,21 @@ impl<'a> Residuals<'a> {
             let (reward, offset) = departure.to_filter(rewards[visit].expect("the table holds only outcomes"));
             (examples.rewards[visit], offsets[visit][0], departures[visit]) = (Some(reward), offset, Some(departure));
         }
-        Ok(Some(Self { surface, average_effects, covariates, link, examples, offsets, departures }))
+        let means = effects.held_out.into_iter().map(|(row, means)| (table.visits[row], means)).collect();
+        let average_effects = effects.averages;
+        Ok(Some(Self { surface, average_effects, covariates, link, examples, offsets, departures, means }))
+    }
+
+    /// Each treatment's whole latent value at a held-out visit, from the filter's.
+    pub fn latents(&self, visit: usize, own: Vec<f64>) -> Option<Vec<f64>> {
+        let (means, unit) = (self.means.get(&visit)?, self.departures[visit]?.unit);
+        Some(
+            means
+                .iter()
+                .zip(own)
+                .map(|(&mean, own)| self.link.latent(&self.examples.inputs, mean).0 + unit * own)
+                .collect(),
+        )
     }
 
     pub fn search(&'a self, linear: Search<'a>) -> Search<'a> {
@@ -76,15 +105,16 @@ impl<'a> Residuals<'a> {
         let (search, inputs) = (self.search(linear), &self.examples.inputs);
         let inert = Weights::inert(inputs.width, inputs.treatments(), inputs.likelihood(), self.link.probit_gain);
         let inert = search.unfitted(inert);
-        if !self.covariates.reads_history {
+        if self.covariates.recall == Recall::Nothing {
             return Ok(inert);
         }
-        let errors = |trial: &Trial| linear.squared_errors(&self.forecasts(search, trial));
-        let is_clearly_better = |challenger: &Trial, holder: &Trial| {
-            let gains: Moments =
-                errors(holder).iter().zip(errors(challenger)).map(|(holder, other)| holder - other).collect();
-            gains.mean > gains.standard_error()
+        // In units of the noise, as `clearly_better` asks for a gain of at least one.
+        let errors = |trial: &Trial| -> Vec<f64> {
+            let (squares, unit) = (linear.squared_errors(&self.forecasts(search, trial)), self.typical_unit());
+            squares.iter().map(|square| square / unit.powi(2)).collect()
         };
+        let is_clearly_better =
+            |challenger: &Trial, holder: &Trial| clearly_better(&errors(challenger), &errors(holder), 1.0);
         let own = search.plain_trial(progress)?;
         let subtypes = search.with_subtypes(own.clone(), random, progress)?;
         let learning = if is_clearly_better(&subtypes, &own) { subtypes } else { own };
@@ -99,6 +129,6 @@ impl<'a> Residuals<'a> {
     pub fn save(&self, arrays: &mut Arrays) -> Header {
         let (surface, saved) = self.surface.save();
         saved.into_iter().for_each(|(name, values)| arrays.insert(&name, &[values.len()], values));
-        Header { covariates: self.covariates, link: self.link, surface }
+        Header { covariates: self.covariates.clone(), link: self.link, surface }
     }
 }

@@ -76,6 +76,10 @@ impl<'a> Search<'a> {
         BLOCK_BUDGET.min(self.data.examples.outcomes_of(self.everyone).count() / 5)
     }
 
+    pub fn held_out_patients(&self) -> usize {
+        self.folds.iter().map(|fold| fold.held.len()).sum()
+    }
+
     /// Of the held-out outcomes.
     pub fn forecasts(&self, trial: &Trial) -> Vec<Forecast> {
         trial.fits.iter().zip(self.folds).flat_map(|(fit, fold)| self.on(&fold.held).forecasts(&fit.weights)).collect()

@@ -1,21 +1,21 @@
 //! Training from start to end: the linear mixture, a response surface where that is not enough, and the last fit.
 
-use super::covariates::Covariates;
-use super::findings::{findings, outcome_unit};
+use super::findings::{baseline, findings, outcome_unit};
 use super::gradient::Data;
-use super::lack_of_fit;
 use super::nonlinear::SLOPES;
 use super::objective::Forecast;
+use super::overlap::Overlap;
 use super::residuals::Residuals;
 use super::search::{self, Search, Trial};
 use super::structure::Structure;
-use super::subtypes;
 use super::uncertainty::{Contrasts, Uncertainty};
 use super::weights::Weights;
+use super::{chance, held_out, lack_of_fit, subtypes};
 use crate::error::Result;
+use crate::models::Findings;
+use crate::models::covariates::{Covariates, Recall};
 use crate::models::examples::{Examples, shuffled_patients};
 use crate::models::family::{Task, Trained};
-use crate::models::{Estimate, Findings};
 use crate::numerics::{Arrays, Moments, normalise, random};
 use crate::progress::Progress;
 
@@ -23,30 +23,41 @@ use crate::progress::Progress;
 const TESTED_VISITS: usize = 30_000;
 
 pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<Structure>> {
-    let (examples, random) = (&Examples::new(cohort)?, &mut random(training.seed, 0));
-    let mut everyone = shuffled_patients(examples.cohort, random)?;
+    // The folds do not depend on the seed, which would only add noise to the choice of shape.
+    let (examples, mut everyone) = (&Examples::new(cohort)?, shuffled_patients(cohort, &mut random(0, 0))?);
     let folds = search::folds(examples, &everyone);
     everyone.sort_unstable();
     let linear =
         Search { data: Data { examples, offsets: None }, folds: &folds, everyone: &everyone, is_residual: false };
-    let searching = &progress.part(0.0, 0.3);
+    let (structure, arrays, found) = linear_or_not(linear, training.seed, progress)?;
+    let structure = Structure { overlap: Some(Overlap::fit(cohort, &everyone)), bounds: cohort.bounds(), ..structure };
+    Ok((structure, arrays, Findings { baseline: Some(baseline(linear)?), ..found }))
+}
+
+fn linear_or_not(linear: Search, seed: u64, progress: &Progress) -> Result<Trained<Structure>> {
+    let (random, searching) = (&mut random(seed, 0), &progress.part(0.0, 0.3));
     let trial = linear.with_subtypes(linear.plain_trial(searching)?, random, searching)?;
     let held_out = linear.forecasts(&trial);
-    let (weights, of_linear) = finish(linear, linear, &trial, &held_out, 1.0, &progress.part(0.3, 0.4))?;
+    let (weights, mut of_linear) = finish(linear, linear, &trial, &held_out, 1.0, &progress.part(0.3, 0.4))?;
+    let repeats = weights.shape.repeats;
+    let mut kept_linear = || {
+        of_linear.2.held_out_rewards = held_out::rewards(linear, &trial, |_, latents| Some(latents));
+        Ok(of_linear.clone())
+    };
 
     // With one visit each the filter has nothing to add, and the surface holds a linear model among its own.
-    let covariates = Covariates::of(cohort, weights.shape.repeats);
-    if weights.shape.repeats && !lacks_fit(linear, covariates, &weights) {
-        return Ok(of_linear);
+    if repeats && !lacks_fit(linear, &weights) {
+        return kept_linear();
     }
-    let Some(residuals) = &Residuals::fit(linear, covariates, training.seed, &progress.part(0.4, 0.9))? else {
-        return Ok(of_linear);
+    let recall = if repeats { Recall::AllVisits } else { Recall::Nothing };
+    let Some(residuals) = &Residuals::fit(linear, recall, seed, &progress.part(0.4, 0.9))? else {
+        return kept_linear();
     };
     let (search, trial) = (residuals.search(linear), residuals.best_trial(linear, random, &progress.part(0.9, 0.96))?);
     let forecasts = residuals.forecasts(search, &trial);
     let error = |forecasts: &[Forecast]| linear.squared_errors(forecasts).iter().sum::<f64>();
-    if weights.shape.repeats && error(&forecasts) >= error(&held_out) {
-        return Ok(of_linear);
+    if repeats && error(&forecasts) >= error(&held_out) {
+        return kept_linear();
     }
 
     let (_, (structure, mut arrays, mut found)) =
@@ -57,13 +68,13 @@ pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<
         &[weights.inputs],
         &Vec::from_iter(slopes.map(|(a, b)| weights.values[a] + weights.values[b])),
     );
-    for (treatment, (effect, average)) in found.effects.iter_mut().zip(&residuals.average_effects).enumerate() {
-        let shift = average.estimate - effect.estimate.value;
+    for (treatment, (effect, &average)) in found.effects.iter_mut().zip(&residuals.average_effects).enumerate() {
+        let shift = average.value - effect.estimate.value;
         found.subtypes.iter_mut().for_each(|subtype| subtype.responses[treatment] += shift);
-        effect.estimate = Estimate::new(average.estimate, average.standard_error);
+        effect.estimate = average;
     }
-    let structure = Structure { nonlinear: Some(residuals.save(&mut arrays)), ..structure };
-    Ok((structure, arrays, Findings { modifiers: of_linear.2.modifiers, ..found }))
+    found.held_out_rewards = held_out::rewards(search, &trial, |visit, own| residuals.latents(visit, own));
+    Ok((Structure { nonlinear: Some(residuals.save(&mut arrays)), ..structure }, arrays, found))
 }
 
 /// The last fit, on every patient. One unit of its values is `scale` units of reward.
@@ -87,17 +98,24 @@ fn finish(
     arrays.insert_f64("weights", &[weights.values.len()], &weights.values);
     Uncertainty::measure(examples, &contrasts, &shares)?.save(weights, &mut arrays);
 
-    let signal = signal(&contrasts, &shares);
-    let structure = Structure { shape: weights.shape.clone(), has_network: false, nonlinear: None, signal };
-    let found = findings(linear, held_out, &contrasts, &shares, scale * outcome_unit(linear, weights))?;
+    let structure = Structure {
+        shape: weights.shape.clone(),
+        has_network: false,
+        nonlinear: None,
+        overlap: None,
+        bounds: [None; 2],
+        chance: chance::variance(search, &fit, progress)?,
+        signal: signal(&contrasts, &shares),
+    };
+    let found = findings(linear, held_out, &contrasts, &shares, scale * outcome_unit(linear, weights));
     Ok((fit.weights, (structure, arrays, found)))
 }
 
-fn lacks_fit(linear: Search, covariates: Covariates, weights: &Weights) -> bool {
+fn lacks_fit(linear: Search, weights: &Weights) -> bool {
     let examples = linear.data.examples;
     let patients: Vec<usize> =
         linear.everyone.iter().copied().step_by(examples.rewards.len().div_ceil(TESTED_VISITS)).collect();
-    let table = covariates.table(examples.cohort, &patients);
+    let table = Covariates::of(examples.cohort, Recall::LastVisit).table(examples.cohort, &patients);
     let forecasts = linear.on(&patients).forecasts(weights);
     let known = forecasts.iter().filter(|forecast| examples.treatments[forecast.visit] < weights.treatments);
     let pairs =

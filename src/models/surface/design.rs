@@ -6,6 +6,7 @@ use rand::seq::SliceRandom;
 
 use super::Observations;
 use super::scale::Scale;
+use crate::models::bins::cuts;
 use crate::numerics::random;
 
 pub const FOLDS: usize = 5;
@@ -54,8 +55,8 @@ impl<'a> Design<'a> {
         }
         let width = scale.width();
         let sample: Vec<usize> = patients.iter().cloned().flatten().take(50_000).collect();
-        let cuts = (0..width).map(|input| cuts(sample.iter().map(|row| inputs[row * width + input]).collect()));
-        let cuts = cuts.collect();
+        let column = |input: usize| sample.iter().map(|row| inputs[row * width + input]).collect();
+        let cuts = (0..width).map(|input| cuts(column(input), MAX_CUTS)).collect();
         let &Observations { treatments, treatment_count, is_yes_no, .. } = observations;
         Self { inputs, width, targets, treatments, treatment_count, is_yes_no, patients, cuts }
     }
@@ -91,20 +92,4 @@ impl<'a> Design<'a> {
 
 pub fn row_count(patients: &[Range<usize>]) -> usize {
     patients.iter().map(Range::len).sum()
-}
-
-/// Cuts near evenly spaced quantiles. Each is the mean of six values, so that none is a patient's own.
-fn cuts(mut values: Vec<f32>) -> Vec<f32> {
-    values.sort_unstable_by(f32::total_cmp);
-    let spacing = values.len().div_ceil(MAX_CUTS).max(3);
-    let mut cuts = Vec::new();
-    let mut last_rank = 0;
-    for rank in 3..values.len().saturating_sub(2) {
-        let is_due = cuts.is_empty() || rank >= last_rank + spacing;
-        if is_due && values[rank] > values[rank - 1] {
-            cuts.push(values[rank - 3..rank + 3].iter().sum::<f32>() / 6.0);
-            last_rank = rank;
-        }
-    }
-    cuts
 }

@@ -9,7 +9,6 @@ mod design;
 mod effects;
 mod forest;
 mod kernel;
-mod overlap;
 mod process;
 mod scale;
 mod stack;
@@ -26,17 +25,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::numerics::{Moments, normal_cdf, normal_density, random};
 use design::{Design, FOLDS};
-pub use effects::AverageEffect;
+use effects::Effects;
 use forest::Forest;
 use kernel::Shape;
-use overlap::Overlap;
 use process::Process;
 use scale::Scale;
 use stack::Mixture;
-pub use storage::Header;
-
-/// What an extrapolated treatment's own uncertainty gains, in standard deviations of the outcome or in probits.
-const EXTRAPOLATION_SD: f64 = 0.7;
 
 #[derive(Clone, Copy)]
 pub struct Observations<'a> {
@@ -64,8 +58,7 @@ pub struct Fitted {
     pub surface: Surface,
     /// Each row's mean under the treatment given, from fits that did not see its patient. Probits for yes/no.
     pub held_out: Vec<f64>,
-    /// For each treatment, against the mix of treatments given.
-    pub average_effects: Vec<AverageEffect>,
+    pub effects: Effects,
 }
 
 /// Treatment `a`'s expected outcome is `means[a]` + common + own_a, which are independent normals.
@@ -75,8 +68,8 @@ pub struct Prediction {
     pub means: Vec<f64>,
     pub common_variance: f64,
     pub own_variances: Vec<f64>,
-    /// Whether the treatment was not given to patients like this one.
-    pub extrapolated: Vec<bool>,
+    /// As [`Surface::unit`].
+    pub unit: f64,
 }
 
 /// One learner's posterior for some treatments, on the working scale.
@@ -108,13 +101,12 @@ struct Member {
     fits: Vec<Learner>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Surface {
     width: usize,
     treatment_count: usize,
     scale: Scale,
     members: Vec<Member>,
-    overlap: Vec<Overlap>,
     /// Added to probits, so that the probabilities that they give average to the share of yes.
     shift: f64,
 }
@@ -127,13 +119,8 @@ impl Surface {
         let scale = Scale::choose(observations, &patients);
         let design = Design::new(observations, &scale, patients);
         let (members, held_out) = fit_members(&design, seed, check)?;
-        let trees: Vec<_> =
-            (0..FOLDS).into_par_iter().map(|fold| Overlap::fit(&design, &design.training(fold))).collect();
-        let propensity = |row: usize| trees.iter().map(|tree| f64::from(tree.1[row])).sum::<f64>() / FOLDS as f64;
-        let propensities: Vec<f64> = (0..held_out.len()).map(propensity).collect();
-        let overlap = trees.into_iter().map(|tree| tree.0).collect();
         let &Observations { width, treatment_count, is_yes_no, .. } = observations;
-        let mut surface = Self { width, treatment_count, scale, members, overlap, shift: 0.0 };
+        let mut surface = Self { width, treatment_count, scale, members, shift: 0.0 };
         check(0.95).then_some(())?;
 
         let in_own_units = |(row, mean): (usize, &f64)| {
@@ -141,38 +128,32 @@ impl Surface {
             encoded.offset + encoded.unit * mean
         };
         let held_out: Vec<f64> = held_out.iter().enumerate().map(in_own_units).collect();
-        let residual = |(outcome, &mean): (&f64, &f64)| outcome - if is_yes_no { normal_cdf(mean) } else { mean };
-        let residuals: Vec<f64> = observations.outcomes.iter().zip(&held_out).map(residual).collect();
-        let average_effects = effects::average_effects(&surface, observations, &design, &residuals, &propensities);
+        let effects = Effects::of(&surface, observations, &design);
         if is_yes_no {
             surface.shift = surface.probit_shift(&design, &held_out);
         }
-        check(1.0).then_some(Fitted { surface, held_out, average_effects })
+        check(1.0).then_some(Fitted { surface, held_out, effects })
     }
 
     pub fn predict(&self, inputs: &[f64], last_outcome: f64) -> Prediction {
         let encoded = self.scale.encode(inputs, last_outcome);
         let mixture = self.mixture(&encoded.inputs, None);
         let (common, own) = mixture.variances();
-        let extrapolated = self.extrapolated(&encoded.inputs);
         let square = encoded.unit.powi(2);
-        let widen = |(own, &is_extrapolated): (&f64, &bool)| {
-            square * (own + f64::from(is_extrapolated) * EXTRAPOLATION_SD.powi(2))
-        };
         Prediction {
             means: mixture.means.iter().map(|mean| encoded.offset + encoded.unit * (mean + self.shift)).collect(),
             common_variance: square * common,
-            own_variances: own.iter().zip(&extrapolated).map(widen).collect(),
-            extrapolated,
+            own_variances: own.iter().map(|own| square * own).collect(),
+            unit: encoded.unit,
         }
     }
 
-    /// One of `predict`'s means, for less work.
-    pub fn mean(&self, inputs: &[f64], last_outcome: f64, treatment: usize) -> f64 {
+    /// One of `predict`'s means, for less work, and its unit.
+    pub fn mean(&self, inputs: &[f64], last_outcome: f64, treatment: usize) -> (f64, f64) {
         let encoded = self.scale.encode(inputs, last_outcome);
         let parts = self.parts(&encoded.inputs, treatment..treatment + 1, None);
         let mean = parts.iter().map(|(weight, draws)| weight * draws.means[0]).sum::<f64>() / FOLDS as f64;
-        encoded.offset + encoded.unit * (mean + self.shift)
+        (encoded.offset + encoded.unit * (mean + self.shift), encoded.unit)
     }
 
     /// The outcome's units in one unit of the working scale, on which the noise is about the same for everyone.
@@ -190,13 +171,6 @@ impl Surface {
 
     fn mixture(&self, inputs: &[f32], fold: Option<usize>) -> Mixture {
         Mixture::new(&self.parts(inputs, 0..self.treatment_count, fold), self.treatment_count)
-    }
-
-    /// By a majority of the folds' trees.
-    fn extrapolated(&self, inputs: &[f32]) -> Vec<bool> {
-        let mut votes = vec![0; self.treatment_count];
-        self.overlap.iter().flat_map(|tree| tree.absent(inputs)).for_each(|&treatment| votes[treatment] += 1);
-        votes.iter().map(|votes| 2 * votes > self.overlap.len()).collect()
     }
 
     /// Averaging over the uncertainty pulls a probability towards a half, which would overstate a rare event.

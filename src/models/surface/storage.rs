@@ -1,25 +1,12 @@
-//! Saving a surface as a small header and named arrays, and checking both on the way back.
+//! Saving a surface as named arrays and a header, which is all the rest, and checking both on the way back.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::design::FOLDS;
-use super::{Learner, Member, Overlap, Scale, Surface};
+use super::{Learner, Member, Surface};
 
 /// Flat arrays, none empty, of finite values no larger than a million.
 pub type Arrays = BTreeMap<String, Vec<f32>>;
-
-/// Everything but the arrays.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Header {
-    width: usize,
-    treatment_count: usize,
-    scale: Scale,
-    members: Vec<Member>,
-    overlap: Vec<Overlap>,
-    shift: f64,
-}
 
 fn named_arrays(members: &mut [Member]) -> impl Iterator<Item = (String, &mut Vec<f32>)> {
     members.iter_mut().flat_map(|member| &mut member.fits).enumerate().flat_map(|(index, fit)| {
@@ -32,17 +19,17 @@ fn named_arrays(members: &mut [Member]) -> impl Iterator<Item = (String, &mut Ve
 }
 
 impl Surface {
-    pub fn save(&self) -> (Header, Arrays) {
-        let Self { width, treatment_count, scale, mut members, overlap, shift } = self.clone();
-        let filled = named_arrays(&mut members).filter(|(_, array)| !array.is_empty());
+    pub fn save(&self) -> (Self, Arrays) {
+        let mut header = self.clone();
+        let filled = named_arrays(&mut header.members).filter(|(_, array)| !array.is_empty());
         let arrays = filled.map(|(name, array)| (name, std::mem::take(array))).collect();
-        (Header { width, treatment_count, scale, members, overlap, shift }, arrays)
+        (header, arrays)
     }
 
     /// None if the parts are damaged, or are not for this many inputs and treatments. Other arrays are ignored.
-    pub fn load(header: Header, mut arrays: Arrays, width: usize, treatment_count: usize) -> Option<Self> {
+    pub fn load(header: Self, mut arrays: Arrays, width: usize, treatment_count: usize) -> Option<Self> {
         (header.width == width && header.treatment_count == treatment_count).then_some(())?;
-        let Header { scale, mut members, overlap, shift, .. } = header;
+        let Self { scale, mut members, shift, .. } = header;
         for (name, array) in named_arrays(&mut members) {
             *array = arrays.remove(&name).unwrap_or_default();
             array.iter().all(|value| value.abs() <= 1e6).then_some(())?;
@@ -57,8 +44,7 @@ impl Surface {
             && scale.is_valid(width)
             && shift.abs() <= 1.0
             && (members.iter().map(|member| member.weight).sum::<f64>() - 1.0).abs() < 1e-6
-            && members.iter().all(is_member_valid)
-            && overlap.iter().all(|tree| tree.is_valid(scale.width(), treatment_count));
-        is_valid.then_some(Self { width, treatment_count, scale, members, overlap, shift })
+            && members.iter().all(is_member_valid);
+        is_valid.then_some(Self { width, treatment_count, scale, members, shift })
     }
 }

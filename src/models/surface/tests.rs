@@ -60,14 +60,6 @@ fn a_harm_to_a_few_is_found() {
 }
 
 #[test]
-fn a_treatment_is_extrapolated_where_it_was_not_given() {
-    let surface = Table::new(200, |_, x, noise| (usize::from(x > 0.0), x + noise)).fit().surface;
-    let prediction = surface.predict(&[-1.0, 0.0], f64::NAN);
-    assert_eq!(prediction.extrapolated, [false, true, true]);
-    assert!(prediction.own_variances[1] > 4.0 * prediction.own_variances[0]);
-}
-
-#[test]
 fn a_rare_event_keeps_its_rate() {
     let table = Table { is_yes_no: true, ..Table::new(300, |row, _, _| (row % 2, f64::from(row < 6))) };
     let prediction = table.fit().surface.predict(&[0.0, 0.0], f64::NAN);
@@ -87,11 +79,11 @@ fn odd_tables_give_finite_answers() {
         Table { inputs: vec![1.0; 120], ..small_trial() },
     ];
     for table in tables {
-        let Fitted { surface, held_out, average_effects } = table.fit();
+        let Fitted { surface, held_out, effects } = table.fit();
         let (header, arrays) = surface.save();
         let loaded = Surface::load(header, arrays, surface.width, 3).unwrap();
         let prediction = loaded.predict(&table.inputs[..surface.width], f64::NAN);
-        let effects = average_effects.iter().flat_map(|effect| [effect.estimate, effect.standard_error]).collect();
+        let effects = effects.averages.iter().flat_map(|effect| [effect.low, effect.high]).collect();
         let numbers = [prediction.means, prediction.own_variances, held_out, effects].concat();
         assert!(numbers.iter().all(|number| number.is_finite()), "{numbers:?}");
     }

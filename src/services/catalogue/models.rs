@@ -31,7 +31,8 @@ impl TryFrom<ModelRow> for ModelView {
     type Error = Error;
 
     fn try_from(row: ModelRow) -> Result<Self> {
-        Ok(Self { description: json::read(&row.description)?, id: row.id, created_at: row.created_at })
+        let description = Description::advising(json::read(&row.description)?);
+        Ok(Self { description, id: row.id, created_at: row.created_at })
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::answer::Answer;
-use super::answering::DecisionInputs;
+use super::answering::{DecisionInputs, RETRAIN};
 use super::chart::{Patients, Request};
 use crate::error::{Error, Result, quoted};
 use crate::json;
@@ -34,8 +34,11 @@ impl Patients {
         let stored: Value = json::read(answer)?;
         let history = self.store.visits_as_of(pseudonym, visit.written_in, 1..=visit.visit - 1, false).await?;
         let model = self.models.get(&inputs.model).await?;
-        let recomputed = self.answer_afresh(id.to_owned(), &model, &history, &inputs, &visit).await?;
+        let mut recomputed = self.answer_afresh(id.to_owned(), &model, &history, &inputs, &visit).await?;
         self.store.note(AuditEntry { visit: Some(visit.visit), ..draft.entry("replay") }).await?;
+        // The release that trained a model did not yet advise against it.
+        let was_advised = stored["warnings"].as_array().into_iter().flatten().any(|warning| warning["code"] == RETRAIN);
+        recomputed.warnings.retain(|warning| was_advised || warning.code != RETRAIN);
         let again = serde_json::to_value(&recomputed).map_err(Error::internal)?;
         let matches = agrees(&stored, &again, 1.0, model.schema().outcome.scale().sd);
         Ok(Replay { matches, stored, recomputed })
