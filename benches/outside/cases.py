@@ -38,7 +38,7 @@ CASES = {
     "u_shaped": Case(case_tables.u_shaped, case_checks.u_shaped, ["potassium"]),
     "by_sex": Case(case_tables.by_sex, case_checks.by_sex, ["age", "sex"]),
     "later_era": Case(case_tables.later_era, case_checks.later_era, ["age"], {"patient": "patient", "time": "visit"}),
-    "no_overlap": Case(case_tables.no_overlap, case_checks.no_overlap, ["age"], {"confirmed": "age"}),
+    "no_overlap": Case(case_tables.no_overlap, case_checks.no_overlap, ["age"]),
 }
 
 

@@ -1,4 +1,4 @@
-# Run by methods.py as `Rscript forests.R PACKAGE FOLDER TREES`, on one thread. Treatments are numbered from 0.
+# Run as `Rscript forests.R METHOD FOLDER TREES`, on one thread. Treatments are numbered from 0.
 # Writes doubles to out.bin: the processor seconds, then the method's matrix, by column.
 arguments <- commandArgs(trailingOnly = TRUE)
 folder <- arguments[2]
@@ -29,8 +29,14 @@ forest <- function() {
   cbind(effect$predictions, sqrt(effect$variance.estimates))
 }
 
+# The doubly robust average effect over all the patients.
+average <- function() {
+  fit <- grf::causal_forest(x, y, arm, num.trees = as.integer(arguments[3]), num.threads = 1)
+  suppressWarnings(grf::average_treatment_effect(fit))[["estimate"]]
+}
+
 # Loading the package is not timed.
-invisible(loadNamespace(arguments[1]))
+invisible(loadNamespace(if (arguments[1] == "dbarts") "dbarts" else "grf"))
 set.seed(1)
-time <- system.time(result <- switch(arguments[1], dbarts = bart(), grf = forest()))
+time <- system.time(result <- switch(arguments[1], dbarts = bart(), grf = forest(), average = average()))
 writeBin(c(time[["user.self"]] + time[["sys.self"]], result), file.path(folder, "out.bin"))

@@ -79,11 +79,11 @@ def no_effects(problem: Problem) -> Fitted:
     return Estimates(np.zeros_like(problem.truth)), 0
 
 
-def in_r(rscript: str, problem: Problem, package: str, *settings: object) -> tuple[np.ndarray, float]:
+def in_r(rscript: str, problem: Problem, method: str, *settings: object) -> tuple[np.ndarray, float]:
     with tempfile.TemporaryDirectory() as folder:
         for name, values in Arrays.of(problem)._asdict().items():
             np.savetxt(Path(folder, f"{name}.csv"), values, delimiter=",")
         script = Path(__file__).with_name("forests.R")
-        subprocess.run([rscript, script, package, folder, *map(str, settings)], check=True)
+        subprocess.run([rscript, script, method, folder, *map(str, settings)], check=True)
         written = np.fromfile(Path(folder, "out.bin"))
     return written[1:], float(written[0])

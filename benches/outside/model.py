@@ -19,6 +19,9 @@ PROGRAM = "outside"
 # A question, an answer, one of its options, or a model's card.
 Document = dict[str, Any]
 
+# A card's contrasts and modifiers are the same whatever the model, and this one takes next to no time to train.
+TOKEN_MODEL: dict[str, object] = {"latent": "continuous", "latent_size": 1, "width": 1, "max_epochs": 1}
+
 
 @dataclass(frozen=True)
 class Model:

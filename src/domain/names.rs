@@ -26,6 +26,17 @@ pub fn yes_or_no(label: &str) -> Option<bool> {
     }
 }
 
+/// Whether a treatment is named as a control arm is.
+pub fn is_control(name: &str) -> bool {
+    const NAMES: &str = "placebo,pbo,control,ctrl,controls,none,no,n,false,0,sham,vehicle,untreated,no treatment,obs,\
+        observation,usual,usual care,care as usual,treatment as usual,tau,standard,standard care,standard of care,soc,\
+        waitlist,wait list,waiting list";
+    let name = fold(&name.replace(['_', '-'], " "));
+    // A table may number its arms, as in `0_placebo`.
+    let unnumbered = name.trim_start_matches(|letter: char| !letter.is_alphabetic());
+    NAMES.split(',').any(|control| control == name || control.len() > 1 && control == unnumbered)
+}
+
 pub fn check_name(what: &str, name: &str) -> Result<()> {
     let most = limits::NAME_CHARS;
     require!(!name.trim().is_empty(), "invalid_name", "{what} has an empty name");

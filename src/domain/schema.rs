@@ -20,6 +20,9 @@ pub struct Schema {
     /// The natural logarithm of one plus the days between visits, where the records tell them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log_gap: Option<Summary>,
+    /// The treatment that others are compared with, where the upload named one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
 }
 
 impl Schema {

@@ -44,6 +44,9 @@ pub struct ColumnMapping {
     /// The "yes" of an outcome with two values.
     #[arg(long)]
     pub positive: Option<String>,
+    /// The treatment that others are compared with. Default: one named like a control, else the commonest.
+    #[arg(long)]
+    pub reference: Option<String>,
     /// The column with the chance that each treatment had of being given.
     #[arg(long)]
     pub propensity: Option<String>,

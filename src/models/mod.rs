@@ -5,6 +5,7 @@ mod bins;
 mod checkpoint;
 mod covariates;
 pub mod diagnostics;
+pub mod evidence;
 pub mod examples;
 mod family;
 pub mod gaussians;
@@ -20,7 +21,6 @@ mod switches;
 pub mod thesis;
 mod training;
 
-pub use diagnostics::assignment::Assignment;
 pub use diagnostics::card::{
     Band, DEFAULT_MIN_SUPPORT, Effect, Estimate, Findings, HeldOut, HeldOutRewards, ModelCard, NextVisit, Subtype,
 };

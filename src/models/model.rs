@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use utoipa::ToSchema;
 
-use super::diagnostics::{leaks, summary};
+use super::diagnostics::leaks;
+use super::evidence::Analysis;
 use super::family::{Family, Task};
 use super::kds::{Kds, Rule};
 use super::registry::FAMILIES;
@@ -90,7 +91,8 @@ impl Model {
         leaks::check(cohort, &training.confirmed)?;
         let family = training.family();
         let taught = teacher.map(|teacher| (teacher.schema(), &*teacher.predictor));
-        let (structure, arrays, findings) = (family.train)(&Task { cohort, training, teacher: taught, progress })?;
+        let (structure, arrays, findings) =
+            (family.train)(&Task { cohort, training, teacher: taught, progress: &progress.part(0.0, 0.9) })?;
         let structure = [(family.name.to_owned(), structure)].into();
         let description = Description {
             synthetic: cohort.synthetic || teacher.is_some_and(|teacher| teacher.description.synthetic),
@@ -98,7 +100,7 @@ impl Model {
             simulator: cohort.simulator.clone(),
             training: training.clone(),
             schema: cohort.schema.clone(),
-            card: summary::card(cohort, findings)?,
+            card: ModelCard::of(cohort, findings, progress)?,
             format: checkpoint::FORMAT,
         };
         progress.reach(1.0)?;
@@ -107,7 +109,7 @@ impl Model {
 
     /// Roughly the bytes that training takes at its peak. A stored cohort is held twice while it is unpacked.
     pub fn memory_to_train(size: &CohortSize, training: &Training) -> usize {
-        size.bytes() + size.bytes().max((training.family().memory)(size, training))
+        size.bytes() + size.bytes().max((training.family().memory)(size, training)).max(Analysis::memory(size))
     }
 
     /// Opens a checkpoint, which may come from anywhere.

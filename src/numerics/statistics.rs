@@ -13,6 +13,24 @@ pub fn normal_quantile(probability: f64) -> f64 {
     (0..30).fold(0.0, |z, _| z - (normal_cdf(z) - probability) / normal_density(z))
 }
 
+/// The Cornish–Fisher expansion (Abramowitz and Stegun, 26.7.5). At 97.5% it is within 1% from two degrees of freedom.
+pub fn student_quantile(probability: f64, freedom: f64) -> f64 {
+    let z = normal_quantile(probability);
+    let series = |coefficients: &[f64], x: f64| coefficients.iter().fold(0.0, |sum, next| sum * x + next);
+    let terms = [
+        series(&[79.0, 776.0, 1482.0, -1920.0, -945.0], z * z) / 92_160.0,
+        series(&[3.0, 19.0, 17.0, -15.0], z * z) / 384.0,
+        series(&[5.0, 16.0, 3.0], z * z) / 96.0,
+        series(&[1.0, 1.0], z * z) / 4.0,
+        1.0,
+    ];
+    z * series(&terms, freedom.recip())
+}
+
+pub fn logit(probability: f64) -> f64 {
+    (probability / (1.0 - probability)).ln()
+}
+
 pub fn logistic(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
 }
@@ -25,7 +43,12 @@ pub fn quantile(values: &mut [f64], share: f64) -> f64 {
 
 /// Six significant digits: more would only be noise to a reader.
 pub fn rounded(value: f64) -> f64 {
-    let scale = 10_f64.powi(5 - value.abs().log10().floor().clamp(-17.0, 5.0) as i32);
+    significant(value, 6)
+}
+
+/// Whole numbers stay as they are.
+pub fn significant(value: f64, digits: i32) -> f64 {
+    let scale = 10_f64.powi((digits - 1 - value.abs().log10().floor().clamp(-17.0, 17.0) as i32).max(0));
     (value * scale).round() / scale
 }
 
@@ -79,6 +102,13 @@ mod tests {
     fn normal_quantiles_match_the_tables() {
         assert!((normal_quantile(0.975) - 1.959964).abs() < 1e-6);
         assert!((normal_quantile(0.001) + 3.090232).abs() < 1e-6);
+    }
+
+    #[test]
+    fn student_quantiles_match_the_tables() {
+        for (freedom, table) in [(2.0, 4.3027), (4.0, 2.7764), (9.0, 2.2622), (120.0, 1.9799)] {
+            assert!((student_quantile(0.975, freedom) / table - 1.0).abs() < 0.01);
+        }
     }
 
     #[test]

@@ -55,6 +55,7 @@ impl Simulator for Adams {
             outcome: Outcome::number("reward", Goal::Maximize),
             features,
             log_gap: None,
+            reference: None,
         }
     }
 

@@ -32,6 +32,7 @@ impl Simulator for Toy {
             outcome: Outcome::number("reward", Goal::Maximize),
             features,
             log_gap: None,
+            reference: None,
         }
     }
 

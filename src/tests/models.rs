@@ -6,10 +6,8 @@ use crate::decision::{Decision, Protocol, Selection};
 use crate::domain::{Cohort, Feature, Goal, Outcome, Schema, Visit};
 use crate::evaluation::{Baseline, Candidate, PolicyResult, Simulation};
 use crate::models::baselines::{Always, Reads, Thompson, Uniform};
-use crate::models::diagnostics::assignment::Design;
-use crate::models::{
-    AnyPredictor, Assignment, Belief, Decoding, Latent, Method, Model, Situation, Training, calibration,
-};
+use crate::models::diagnostics::assignment::{Assignment, Design};
+use crate::models::{AnyPredictor, Belief, Decoding, Latent, Method, Model, Situation, Training, calibration};
 use crate::numerics::{Moments, normal, pick, random, softmax};
 use crate::progress::Progress;
 use crate::simulators::{Case, NoiseSettings, by_name, logged_cohort};
@@ -142,7 +140,10 @@ fn drugs_that_look_harmful_are_found_to_help() {
 fn equal_treatments(seed: u64, next: fn(Option<usize>, usize) -> usize) -> Cohort {
     let (treatments, outcome) = (["a", "b", "c"].map(String::from).into(), Outcome::number("score", Goal::Minimize));
     let (mut cohort, random) = (
-        Cohort::new(Schema { treatments, outcome, features: vec![Feature::number("severity")], log_gap: None }, true),
+        Cohort::new(
+            Schema { treatments, outcome, features: vec![Feature::number("severity")], log_gap: None, reference: None },
+            true,
+        ),
         &mut random(seed, 0),
     );
     for _ in 0..500 {
@@ -258,8 +259,10 @@ fn chances_of_a_yes_or_no_are_calibrated_under_the_models_own_care() {
 fn lasting_severity(seed: u64, is_randomised: bool) -> Cohort {
     let (treatments, outcome) = (["a", "b", "c"].map(String::from).into(), Outcome::number("score", Goal::Minimize));
     let features = ["age", "weight"].map(Feature::number).into();
-    let (mut cohort, random) =
-        (Cohort::new(Schema { treatments, outcome, features, log_gap: None }, true), &mut random(seed, 0));
+    let (mut cohort, random) = (
+        Cohort::new(Schema { treatments, outcome, features, log_gap: None, reference: None }, true),
+        &mut random(seed, 0),
+    );
     for _ in 0..400 {
         let ([age, weight, severity], arm) = ([(); 3].map(|()| normal(random)), random.random_range(0..3));
         for _ in 0..4 {

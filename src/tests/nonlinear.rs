@@ -16,7 +16,7 @@ type Row = (f64, Option<f64>, usize, f64);
 
 fn train(patients: usize, visits: usize, mut row: impl FnMut(usize, &mut Random) -> Row) -> Model {
     let (treatments, outcome) = (["A", "B"].map(String::from).into(), Outcome::number("y", Goal::Minimize));
-    let schema = Schema { treatments, outcome, features: vec![Feature::number("x")], log_gap: None };
+    let schema = Schema { treatments, outcome, features: vec![Feature::number("x")], log_gap: None, reference: None };
     let (mut cohort, random) = (Cohort::new(schema, true), &mut random(1, 0));
     for patient in 0..patients {
         for _ in 0..visits {

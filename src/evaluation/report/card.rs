@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::evidence;
 use super::page::{estimate, made_up_notice, number, or_dash, page, percent, table};
 use super::plot::{Plot, Series};
 use crate::domain::{Feature, FeatureKind, OutcomeKind, Schema};
@@ -19,7 +20,12 @@ pub fn model_card(id: &str, model: &Description) -> Result<String> {
             ", and " @if schema.outcome.goal.sign() < 0.0 { "less" } @else { "more" } " is better. It has not been clinically validated."
         }
         @if model.synthetic { (made_up_notice()) }
-        ul { @for sentence in &card.summary { li { (sentence) } } }
+        ul.findings { @for sentence in &card.summary { li { (sentence) } } }
+        (evidence::contrasts(schema, &card.evidence))
+        (evidence::benefit(&card.evidence))
+        (evidence::figures(&card.evidence)?)
+        (evidence::subgroups(schema, card))
+        (evidence::trust(&card.evidence))
         (treatments(model))
         @if findings.subtypes.len() > 1 { (subtypes(schema, findings)) }
         (held_out(findings)?)
@@ -27,6 +33,7 @@ pub fn model_card(id: &str, model: &Description) -> Result<String> {
         @if schema.features.is_empty() { p { "There are none." } } @else {
             (table(&["Feature", "Values in training", "Missing"], schema.features.iter().map(feature)))
         }
+        @if !card.evidence.contrasts.is_empty() { (evidence::methods()) }
     };
     Ok(page("Model card", body))
 }

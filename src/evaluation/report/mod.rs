@@ -1,6 +1,8 @@
 //! Report pages: each is one HTML file, with its plots as SVG.
 
 mod card;
+mod evidence;
+mod forest;
 mod off_policy;
 pub mod page;
 pub mod plot;

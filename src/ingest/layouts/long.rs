@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::values::Reader;
-use crate::domain::{Cohort, Feature, Schema, Visit, Warning, check_name, fold};
-use crate::error::{Error, Result, quoted, require};
+use crate::domain::{Cohort, Feature, Schema, Visit, Warning, check_name, fold, position};
+use crate::error::{Error, Result, listed, quoted, require};
 use crate::ingest::formats::with_text;
 use crate::ingest::mapping::split_list;
 use crate::ingest::room::Room;
@@ -59,7 +59,8 @@ pub fn read(bytes: impl AsRef<[u8]>, mapping: &ColumnMapping, format: &Format, r
         features.push(outcome.as_feature());
         contexts.push(outcomes.clone());
     }
-    let schema = Schema { treatments: treatments.values, outcome, features, log_gap: None };
+    let reference = mapping.reference.as_deref().map(|name| named_treatment(&treatments.values, name)).transpose()?;
+    let schema = Schema { treatments: treatments.values, outcome, features, log_gap: None, reference };
     schema.check()?;
 
     let (mut cohort, mut context) = (Cohort::new(schema, false), Vec::new());
@@ -94,6 +95,12 @@ pub fn read(bytes: impl AsRef<[u8]>, mapping: &ColumnMapping, format: &Format, r
     );
     let warnings = [gaps(&cohort), of_cells].concat();
     Ok(Reading { cohort, warnings })
+}
+
+fn named_treatment(treatments: &[String], name: &str) -> Result<String> {
+    let detail = || format!("`reference` is {}, and the treatments are {}", quoted(name), listed(treatments));
+    let found = position(treatments.iter(), name).ok_or_else(|| Error::invalid("invalid_parameter", detail()))?;
+    Ok(treatments[found].clone())
 }
 
 impl Roles {

@@ -5,9 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::models::Assignment;
+use super::assignment::{Assignment, Design};
+use super::summary;
+use crate::domain::Cohort;
+use crate::error::Result;
+use crate::models::evidence::{Analysis, Evidence};
 use crate::numerics::Moments;
-use crate::progress::Losses;
+use crate::progress::{Losses, Progress};
 
 /// A treatment with fewer training visits is not recommended by default.
 pub const DEFAULT_MIN_SUPPORT: usize = 20;
@@ -24,13 +28,40 @@ pub struct ModelCard {
     /// What the card says, in plain words.
     #[serde(default)]
     pub summary: Vec<String>,
-    /// Whether the treatments clearly differ on average. Left out by a method that estimates no effects.
+    /// Whether some contrast is clear, after Bonferroni's correction.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub treatments_differ: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assignment: Option<Assignment>,
     #[serde(flatten)]
+    pub evidence: Evidence,
+    #[serde(flatten)]
     pub findings: Findings,
+}
+
+impl ModelCard {
+    /// Every claim about the treatments comes from the records, and not from the model's own weights.
+    pub fn of(cohort: &Cohort, mut findings: Findings, progress: &Progress) -> Result<Self> {
+        let (mut assignment, rewards) = (Assignment::of(cohort)?, std::mem::take(&mut findings.held_out_rewards));
+        let Analysis { evidence, treatments_differ, modifiers, effects, confounder } =
+            Analysis::of(cohort, assignment.design == Design::Observational, &rewards, progress)?;
+        if let Some(confounder) = confounder.filter(|_| assignment.design != Design::Observational) {
+            (assignment.design, assignment.depends_on) = (Design::Observational, vec![confounder]);
+        }
+        let mut card = Self {
+            patients: cohort.patient_count(),
+            visits: cohort.visit_count(),
+            support: cohort.support(),
+            data_hash: cohort.hash(),
+            summary: Vec::new(),
+            treatments_differ: Some(treatments_differ),
+            assignment: Some(assignment),
+            evidence,
+            findings: Findings { modifiers, effects: effects.unwrap_or(findings.effects), ..findings },
+        };
+        card.summary = summary::of(&card, &cohort.schema);
+        Ok(card)
+    }
 }
 
 /// Each method fills what it honestly can.
@@ -101,6 +132,11 @@ pub struct Estimate {
 impl Estimate {
     pub fn new(value: f64, standard_error: f64) -> Self {
         Self { value, low: value - 1.96 * standard_error, high: value + 1.96 * standard_error }
+    }
+
+    /// `change` keeps the order.
+    pub fn map(self, change: impl Fn(f64) -> f64) -> Self {
+        Self { value: change(self.value), low: change(self.low), high: change(self.high) }
     }
 }
 

@@ -5,4 +5,4 @@ pub mod card;
 pub mod leaks;
 pub mod regression;
 pub mod scores;
-pub mod summary;
+mod summary;

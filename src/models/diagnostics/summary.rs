@@ -1,81 +1,123 @@
-//! A model's card, with what it shows put into plain words.
+//! What a model's card shows, in plain words.
 
-use super::assignment::Design;
-use crate::domain::{Cohort, Schema};
-use crate::error::{Result, listed, quoted};
-use crate::models::{Assignment, DEFAULT_MIN_SUPPORT, Effect, Findings, ModelCard};
-use crate::numerics::normal_quantile;
+use super::assignment::{Assignment, Design};
+use super::card::{Band, DEFAULT_MIN_SUPPORT, Estimate, Findings, ModelCard};
+use crate::domain::{OutcomeKind, Schema};
+use crate::error::{listed, quoted};
+use crate::models::evidence::{Benefit, Contrast, Evidence, Rule};
+use crate::numerics::significant;
 
 /// Below this, most patients are unlike those who got a treatment.
 const POOR_OVERLAP: f64 = 0.5;
 const FEW_VISITS: usize = 500;
+/// Between the shares of two treatments' patients who dropped out.
+const UNEVEN_DROPOUT: f64 = 0.1;
 
-pub fn card(cohort: &Cohort, findings: Findings) -> Result<ModelCard> {
-    let (schema, support, assignment) = (&cohort.schema, cohort.support(), Assignment::of(cohort)?);
-    let treatments_differ = clearly_differ(&findings.effects);
+pub fn of(card: &ModelCard, schema: &Schema) -> Vec<String> {
+    let ModelCard { support, evidence, findings, assignment, .. } = card;
     let treatments_where = |test: &dyn Fn(usize) -> bool| {
-        let names: Vec<_> = (0..support.len())
-            .filter(|&treatment| test(treatment))
-            .map(|treatment| &schema.treatments[treatment])
-            .collect();
+        let names = Vec::from_iter((0..support.len()).filter(|&it| test(it)).map(|it| &schema.treatments[it]));
         (!names.is_empty()).then(|| listed(names))
     };
+    let overlap = |treatment: usize| assignment.as_ref()?.overlap[treatment];
     let rare = treatments_where(&|treatment| support[treatment] < DEFAULT_MIN_SUPPORT);
-    let narrow = treatments_where(&|treatment| assignment.overlap[treatment].is_some_and(|share| share < POOR_OVERLAP));
-    let summary = [
-        Some(on_effects(schema, &findings.effects, treatments_differ)),
-        (findings.subtypes.len() > 1).then(|| format!("Held-out patients are best predicted with {} subtypes. They are patterns in these records, and not diagnoses.", findings.subtypes.len())),
+    let narrow = treatments_where(&|treatment| overlap(treatment).is_some_and(|share| share < POOR_OVERLAP));
+    let looks_randomised = assignment.as_ref().is_some_and(|it| it.design == Design::LooksRandomised);
+    let sentences = [
+        evidence.benefit.as_ref().map(|benefit| on_benefit(benefit, schema)),
+        on_contrasts(card, schema),
+        on_withheld(&evidence.contrasts),
         (!findings.modifiers.is_empty()).then(|| format!("How the treatments compare depends on {}, so the best on average need not be a patient's best.", listed(&findings.modifiers))),
-        Some(on_design(&assignment)),
-        (assignment.design == Design::LooksRandomised && cohort.visit_count() < FEW_VISITS).then(|| "In so few visits, only a strong dependence would show.".to_owned()),
+        evidence.rule.as_ref().map(|rule| on_rule(rule, schema)),
+        (findings.subtypes.len() > 1).then(|| format!("Held-out patients are best predicted with {} subtypes. They are patterns in these records, and not diagnoses.", findings.subtypes.len())),
+        assignment.as_ref().map(on_design),
+        (looks_randomised && card.visits < FEW_VISITS).then(|| "In so few visits, only a strong dependence would show.".to_owned()),
+        on_dropout(evidence),
         narrow.map(|names| format!("Most patients are unlike those who got {names}, so for them the model extrapolates.")),
         rare.map(|names| format!("With fewer than {DEFAULT_MIN_SUPPORT} visits, these are not recommended by default: {names}.")),
-        on_prediction(&findings),
+        on_prediction(findings),
     ];
-    Ok(ModelCard {
-        patients: cohort.patient_count(),
-        visits: cohort.visit_count(),
-        data_hash: cohort.hash(),
-        summary: summary.into_iter().flatten().collect(),
-        support,
-        treatments_differ,
-        assignment: Some(assignment),
-        findings,
-    })
+    sentences.into_iter().flatten().collect()
 }
 
-/// Whether any effect stands out, with 5% of false alarms over all of them. Two effects are one comparison.
-fn clearly_differ(effects: &[Effect]) -> Option<bool> {
-    let comparisons = match effects.len() {
-        0 => return None,
-        2 => 1,
-        count => count,
+/// A difference in the outcome, with its interval.
+fn amount(estimate: Estimate, schema: &Schema) -> String {
+    let is_chance = matches!(schema.outcome.kind, OutcomeKind::YesNo { .. });
+    let (scale, unit) = if is_chance { (100.0, " percentage points") } else { (1.0, "") };
+    let Estimate { value, low, high } = estimate.map(|value| significant(scale * value, 3) + 0.0);
+    format!("{value}{unit} (95% interval {low} to {high})")
+}
+
+fn on_benefit(Benefit { over_best_single, over_usual_care, best_single, .. }: &Benefit, schema: &Schema) -> String {
+    let (best, usual) = (quoted(best_single), amount(*over_usual_care, schema));
+    match (over_best_single.low > 0.0, over_usual_care.low > 0.0) {
+        (true, _) => format!(
+            "Personalising gains {} a visit over giving everyone {best}, and {usual} over the care that was given.",
+            amount(*over_best_single, schema)
+        ),
+        (false, true) => format!(
+            "Personalising shows no gain over giving everyone {best}. Following the model gains {usual} a visit over the care that was given."
+        ),
+        (false, false) => {
+            format!("Personalising shows no gain over giving everyone {best}, or over the care that was given.")
+        }
+    }
+}
+
+fn on_contrasts(card: &ModelCard, schema: &Schema) -> Option<String> {
+    let merit = |(_, estimate): &(&Contrast, Estimate)| schema.outcome.goal.sign() * estimate.value;
+    let estimated = card.evidence.contrasts.iter().filter_map(|contrast| Some((contrast, contrast.estimate()?)));
+    let best = estimated.max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
+    let [treatment, reference] = [&best.0.treatment, &best.0.reference].map(|name| quoted(name));
+    let finding = match card.treatments_differ {
+        Some(true) => {
+            let first = if merit(&best) > 0.0 { &treatment } else { &reference };
+            format!("The treatments clearly differ on average, and {first} has the best estimate.")
+        }
+        _ => "There is no clear difference between the treatments on average.".to_owned(),
     };
-    let stretch = normal_quantile(1.0 - 0.025 / comparisons as f64) / normal_quantile(0.975);
-    Some(
-        effects.iter().any(|Effect { estimate, .. }| estimate.value.abs() > stretch * (estimate.high - estimate.value)),
+    let outcome = match &schema.outcome.kind {
+        OutcomeKind::YesNo { yes, .. } => {
+            format!("the chance that {} is {}", quoted(&schema.outcome.name), quoted(yes))
+        }
+        OutcomeKind::Number(_) => quoted(&schema.outcome.name),
+    };
+    Some(format!("{finding} Against {reference}, {treatment} changes {outcome} by {}.", amount(best.1, schema)))
+}
+
+/// The first reason, with every treatment that it holds for.
+fn on_withheld(contrasts: &[Contrast]) -> Option<String> {
+    let first = contrasts.iter().find(|contrast| contrast.reason.is_some())?;
+    let alike = listed(contrasts.iter().filter(|it| it.reason == first.reason).map(|it| &it.treatment));
+    Some(format!("The records cannot compare {alike} with {}: {}.", quoted(&first.reference), first.reason.as_ref()?))
+}
+
+fn on_rule(rule: &Rule, schema: &Schema) -> String {
+    let branches =
+        rule.branches.iter().map(|it| format!("{} if {}", quoted(&it.treatment), it.conditions.join(" and ")));
+    format!(
+        "A short rule gains {} a visit over the best single treatment: {}.",
+        amount(rule.over_best_single, schema),
+        Vec::from_iter(branches).join("; ")
     )
 }
 
-fn on_effects(schema: &Schema, effects: &[Effect], differ: Option<bool>) -> String {
-    let merit = |effect: &&Effect| schema.outcome.goal.sign() * effect.estimate.value;
-    match (differ, effects.iter().max_by(|a, b| merit(a).total_cmp(&merit(b)))) {
-        (Some(true), Some(best)) => {
-            format!("The treatments clearly differ on average, and {} has the best estimate.", quoted(&best.treatment))
-        }
-        (Some(_), _) => "There is no clear difference between the treatments on average.".to_owned(),
-        (None, _) => {
-            "This method estimates no average effects. To see whether the treatments differ, train the default one."
-                .to_owned()
-        }
-    }
+fn on_dropout(Evidence { courses, .. }: &Evidence) -> Option<String> {
+    let mut courses = Vec::from_iter(courses.iter().filter(|course| course.patients > 0));
+    courses.sort_by(|a, b| a.dropout.total_cmp(&b.dropout));
+    let (least, most) = (courses.first()?, courses.last()?);
+    let variance: f64 = [least, most].iter().map(|it| 0.25 / it.patients as f64).sum();
+    (most.dropout - least.dropout > UNEVEN_DROPOUT.max(2.0 * variance.sqrt())).then(|| {
+        let [most, least] = [most, least].map(|it| format!("{:.0}% of those who started on {}", 100.0 * it.dropout, quoted(&it.treatment)));
+        format!("Outcomes are missing or end early for {most} and {least}. If the sicker ones left, that biases the contrasts.")
+    })
 }
 
 fn on_design(Assignment { design, depends_on, .. }: &Assignment) -> String {
     const BIAS: &str = "a reason for the choices that is in no column would bias the effects";
     match design {
         Design::Observational => format!(
-            "The data are observational: the treatment went with {}. The model adjusts for what is recorded, and {BIAS}.",
+            "The data are observational: the treatment went with {}. The contrasts adjust for what is recorded, and {BIAS}.",
             listed(depends_on)
         ),
         Design::LooksRandomised => format!(
@@ -87,15 +129,25 @@ fn on_design(Assignment { design, depends_on, .. }: &Assignment) -> String {
     }
 }
 
+/// The mean's error decides. The log-loss can only withhold praise, since it rewards a well-shaped spread too.
 fn on_prediction(findings: &Findings) -> Option<String> {
     let (ours, plain) = (&findings.held_out, findings.baseline.as_ref()?);
-    // Under normal errors, the logarithm of their size is the log-loss but for a constant.
-    let by_errors = || Some((plain.rmse? / ours.rmse?).ln());
-    let gain = plain.log_loss.zip(ours.log_loss).map(|(plain, ours)| plain - ours).or_else(by_errors)?;
-    let how = match gain {
-        0.01.. => "better than",
+    let loses_in_spread = plain.log_loss.zip(ours.log_loss).is_some_and(|(plain, ours)| ours > plain + 0.01);
+    let how = match (plain.rmse? / ours.rmse?).ln() {
+        0.01.. if !loses_in_spread => "better than",
         ..-0.01 => "worse than",
         _ => "about as well as",
     };
-    Some(format!("It predicts held-out patients' outcomes {how} a plain regression."))
+    // Three standard errors, and a tenth of an outcome's own error.
+    let is_off = |&&Band { predicted, observed, .. }: &&Band| {
+        (predicted - observed.value).abs()
+            > (1.5 * (observed.high - observed.value)).max(0.1 * ours.rmse.unwrap_or(0.0))
+    };
+    let calibration = match (findings.calibration.iter().filter(is_off).count(), findings.calibration.len()) {
+        (0, _) => String::new(),
+        (off, bands) => {
+            format!(" In {off} of {bands} bands of its predictions, the mean outcome is clearly not as predicted.")
+        }
+    };
+    Some(format!("It predicts held-out patients' outcomes {how} a plain regression.{calibration}"))
 }

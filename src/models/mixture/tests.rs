@@ -20,7 +20,13 @@ fn untidy_cohort(yes_no: bool, random: &mut Random) -> Cohort {
     }
     let features = vec![Feature::number("age"), Feature::category("site", ["a", "b"])];
     let mut cohort = Cohort::new(
-        Schema { treatments: ["x", "y", "z"].map(String::from).into(), outcome, features, log_gap: None },
+        Schema {
+            treatments: ["x", "y", "z"].map(String::from).into(),
+            outcome,
+            features,
+            log_gap: None,
+            reference: None,
+        },
         true,
     );
     for patient in 0..9 {

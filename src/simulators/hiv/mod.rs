@@ -39,7 +39,13 @@ impl Simulator for Resistance {
         features.extend([Feature::category("sex", ["female", "male"]), Feature::category("risk_group", RISK_GROUPS)]);
         features.extend(MUTATIONS.map(|(name, _)| Feature::number(name)));
         let treatments = self.regimens.iter().map(|(name, _)| name.clone()).collect();
-        Schema { treatments, outcome: Outcome::number("reward", Goal::Maximize), features, log_gap: None }
+        Schema {
+            treatments,
+            outcome: Outcome::number("reward", Goal::Maximize),
+            features,
+            log_gap: None,
+            reference: None,
+        }
     }
 
     /// Half come with years of older regimens behind them, which the record does not show.

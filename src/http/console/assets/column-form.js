@@ -72,6 +72,7 @@ function settingFields() {
     selectField({ name: "outcome_at", label: "A row's outcome was measured", ...moments }),
     selectField({ name: "time_unit", label: "Unit of a numeric time", choices: units, blank: "Order only" }),
     textField({ name: "positive", label: "The outcome's “yes”", hint: "For an outcome with two values" }),
+    textField({ name: "reference", label: "Compare treatments with", hint: "Default: the control, or the commonest" }),
     textField({ name: "missing", label: "Codes for no value", hint: "Such as 99, or AGE:99" }),
   ];
 }

@@ -1,0 +1,193 @@
+//! The visits as the estimator reads them, which depends on how treatments were given out.
+
+use std::ops::Range;
+
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::{Cohort, Visit};
+use crate::models::covariates::{Covariates, Moment, Past, Recall};
+use crate::models::inputs::Inputs;
+use crate::numerics::{Moments, random};
+
+/// The commonest are compared.
+pub const MOST_TREATMENTS: usize = 32;
+pub const LEAST_PATIENTS: usize = 5;
+pub const ORDER: &str = "the order of visits";
+/// Each of the first visits has a column to itself.
+const NUMBERED_VISITS: usize = 6;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// Patients keep one treatment. Each visit counts once, adjusted for what was known at the first.
+    Course,
+    /// Patients switch, and the contrast is for one visit.
+    Visit,
+}
+
+#[derive(Clone, Copy)]
+pub struct Row {
+    /// The cohort's visit whose context is known before this row's treatment was settled.
+    pub visit: usize,
+    /// An index into [`Records::treatments`].
+    pub arm: usize,
+    /// A mean over `weight` visits.
+    pub outcome: f64,
+    pub weight: f64,
+    pub fold: usize,
+}
+
+pub struct Records<'a> {
+    pub cohort: &'a Cohort,
+    pub scope: Scope,
+    /// The schema's index of the reference.
+    pub reference: usize,
+    /// The schema's index of each arm, the reference first. Empty if it has too few patients.
+    pub treatments: Vec<usize>,
+    /// For each of the schema's treatments, the patients who have an outcome on it.
+    pub patient_counts: Vec<usize>,
+    pub rows: Vec<Row>,
+    /// Each patient's rows. Patients are in no order, so the first ones are a sample.
+    pub patients: Vec<Range<usize>>,
+    pub folds: usize,
+    pub names: Vec<String>,
+    /// (rows, names)
+    pub covariates: Vec<f64>,
+}
+
+/// Past it, a sample of the patients stands for all.
+pub fn most_rows(width: usize, arms: usize) -> usize {
+    (32_000_000 / width).min(8_000_000 / arms.max(1))
+}
+
+impl<'a> Records<'a> {
+    pub fn of(cohort: &'a Cohort, is_observational: bool) -> Self {
+        let scope = if cohort.has_switches() { Scope::Visit } else { Scope::Course };
+        let given: Vec<_> = (0..cohort.patient_count()).map(|patient| given(cohort, patient, scope)).collect();
+        let mut patient_counts = vec![0; cohort.schema.treatments.len()];
+        given.iter().flatten().for_each(|&(treatment, _)| patient_counts[treatment] += 1);
+        let reference = cohort.reference();
+        let mut treatments =
+            Vec::from_iter((0..patient_counts.len()).filter(|&it| patient_counts[it] >= LEAST_PATIENTS));
+        treatments.sort_by_key(|&it| (it != reference, std::cmp::Reverse(patient_counts[it])));
+        treatments.truncate(if treatments.contains(&reference) { MOST_TREATMENTS } else { 0 });
+
+        // A crossover's schedule is set beforehand. Adjusting for the past would leave only its first period to compare.
+        let is_planned = scope == Scope::Course || !is_observational && is_crossover(cohort, &given);
+        let covariates = Covariates::of(cohort, if is_planned { Recall::Nothing } else { Recall::AllVisits });
+        let inputs = Inputs::new(&cohort.schema).unclipped();
+        let mut names = covariates.names(&inputs);
+        names.extend(vec![ORDER.to_owned(); if scope == Scope::Visit { 1 + NUMBERED_VISITS } else { 0 }]);
+        names.extend((!is_planned).then(|| "earlier outcomes".to_owned()));
+
+        let mut order = Vec::from_iter((0..given.len()).filter(|&patient| !given[patient].is_empty()));
+        order.shuffle(&mut random(0, 2));
+        let size = if scope == Scope::Course { order.len() } else { cohort.visit_count() };
+        order.truncate((order.len() * most_rows(names.len(), treatments.len())).div_ceil(size.max(1)));
+        let folds = if size < 8_000 { 5 } else { 2 };
+        let (rows, patients) = (Vec::new(), Vec::new());
+        let mut records = Self {
+            cohort,
+            scope,
+            reference,
+            treatments,
+            patient_counts,
+            rows,
+            patients,
+            folds,
+            names,
+            covariates: Vec::new(),
+        };
+        // Dealing each treatment's patients out in turn gives every fold its share of them.
+        let mut dealt = Vec::from_iter(0..cohort.schema.treatments.len());
+        for patient in order {
+            let first = cohort.history(patient).find_map(|visit| visit.treatment).expect("one was given");
+            dealt[first] += 1;
+            records.add(patient, dealt[first] % folds, &covariates, &inputs);
+        }
+        records
+    }
+
+    fn add(&mut self, patient: usize, fold: usize, covariates: &Covariates, inputs: &Inputs) {
+        let (cohort, start, is_planned) = (self.cohort, self.rows.len(), covariates.recall == Recall::Nothing);
+        let first = cohort.rows(patient).start;
+        let (mut memory, mut past, mut earlier) = (inputs.start(), Past::default(), Moments::default());
+        for (index, visit) in (first..).zip(cohort.history(patient)) {
+            let (seen, weight) = match self.scope {
+                Scope::Visit => (visit, 1.0),
+                Scope::Course if index == first => whole_course(cohort, patient),
+                Scope::Course => break,
+            };
+            let arm = self.treatments.iter().position(|&treatment| seen.treatment == Some(treatment));
+            if let Some((arm, outcome)) = arm.zip(seen.outcome) {
+                let known = if is_planned { first } else { index };
+                let context = cohort.visit(known).context;
+                self.covariates
+                    .extend(covariates.row(inputs, Moment { memory: &memory, past: &past, context, day: visit.day }).0);
+                if self.scope == Scope::Visit {
+                    self.covariates.push(((index - first) as f64).ln_1p());
+                    self.covariates.extend((0..NUMBERED_VISITS).map(|number| f64::from(index - first == number)));
+                }
+                self.covariates.extend((!is_planned).then_some(earlier.mean));
+                self.rows.push(Row { visit: known, arm, outcome, weight, fold });
+            }
+            if !is_planned {
+                inputs.remember(&mut memory, visit);
+                covariates.remember(&mut past, visit);
+                visit.outcome.inspect(|&outcome| earlier.add(inputs.reward(outcome)));
+            }
+        }
+        self.patients.extend((self.rows.len() > start).then_some(start..self.rows.len()));
+    }
+
+    pub fn covariates_of(&self, row: usize) -> &[f64] {
+        &self.covariates[row * self.names.len()..][..self.names.len()]
+    }
+
+    pub fn name_of(&self, arm: usize) -> String {
+        self.cohort.schema.treatments[self.treatments[arm]].clone()
+    }
+
+    pub fn is_yes_no(&self) -> bool {
+        !self.cohort.schema.outcome.likelihood().is_additive()
+    }
+
+    /// The patients who have a row in this arm that counts.
+    pub fn patients_in(&self, arm: usize, counts: impl Fn(usize) -> bool) -> usize {
+        self.patients.iter().filter(|&rows| rows.clone().any(|row| self.rows[row].arm == arm && counts(row))).count()
+    }
+}
+
+/// A patient's visits as one, with their first treatment and their mean outcome, and how many outcomes that is.
+fn whole_course(cohort: &Cohort, patient: usize) -> (Visit<'_>, f64) {
+    let treated = || cohort.history(patient).filter(|visit| visit.treatment.is_some());
+    let outcomes: Moments = treated().filter_map(|visit| visit.outcome).collect();
+    let treatment = treated().next().and_then(|visit| visit.treatment);
+    let outcome = (outcomes.count > 0.0).then_some(outcomes.mean);
+    (Visit { treatment, outcome, ..cohort.visit(cohort.rows(patient).start) }, outcomes.count)
+}
+
+/// The treatments on which a patient has outcomes, each with their number.
+fn given(cohort: &Cohort, patient: usize, scope: Scope) -> Vec<(usize, f64)> {
+    if scope == Scope::Course {
+        let (course, outcomes) = whole_course(cohort, patient);
+        return Vec::from_iter(course.outcome.and(course.treatment).map(|treatment| (treatment, outcomes)));
+    }
+    let mut all = Vec::from_iter(cohort.history(patient).filter_map(|visit| visit.outcome.and(visit.treatment)));
+    all.sort_unstable();
+    all.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as f64)).collect()
+}
+
+/// Whether each patient's treatments are far more even than chance would make them, by Pearson's χ².
+fn is_crossover(cohort: &Cohort, given: &[Vec<(usize, f64)>]) -> bool {
+    let support = cohort.support();
+    let (total, treatments) = (support.iter().sum::<usize>() as f64, support.iter().filter(|&&it| it > 0).count());
+    let chi_squared = |own: &Vec<(usize, f64)>| {
+        let visits: f64 = own.iter().map(|(_, count)| count).sum();
+        own.iter().map(|&(it, count)| count * count * total / (visits * support[it] as f64)).sum::<f64>() - visits
+    };
+    let squares: Moments = given.iter().filter(|own| !own.is_empty()).map(chi_squared).collect();
+    squares.mean < 0.5 * (treatments as f64 - 1.0)
+}
