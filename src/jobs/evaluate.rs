@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use super::protocol_options::ProtocolOptions;
 use super::simulate::REPORT_FILE;
 use crate::domain::{Cohort, CohortSize, Schema};
-use crate::error::{Error, Result, require};
-use crate::evaluation::off_policy::{Evaluation, FixedPolicy, Settings, Target, evaluate};
+use crate::error::{Error, Result};
+use crate::evaluation::off_policy::{self, ChanceTable, Comparator, Evaluation, FixedPolicy, Settings, Target};
 use crate::evaluation::report;
 use crate::models::Model;
 use crate::progress::Progress;
@@ -27,10 +27,33 @@ pub struct EvaluateRequest {
     pub program: Option<String>,
     pub model: Option<String>,
     pub policy: Option<FixedPolicy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against: Option<Against>,
     #[serde(flatten)]
     pub serving: ProtocolOptions,
     #[serde(flatten)]
     pub settings: Settings,
+}
+
+/// A second policy, for the paired difference: a model, a fixed policy, or the care that was given.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Against {
+    /// The care that was given.
+    Observed,
+    /// A model's id. It is served with the same settings as the first.
+    Model(String),
+    Policy(FixedPolicy),
+    // A fixed policy may also stand by itself.
+    Always(String),
+    Uniform,
+    Table(ChanceTable),
+}
+
+/// The models that a request names.
+pub struct NamedModels {
+    pub model: Option<Arc<Model>>,
+    pub against: Option<Arc<Model>>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -41,12 +64,17 @@ pub struct EvaluateResult {
     pub report: String,
 }
 
+/// Says which of two models is at fault.
+fn in_against(error: Error) -> Error {
+    Error { detail: format!("against: {error}"), ..error }
+}
+
 impl EvaluateRequest {
     pub(super) async fn check(&self, services: &Services) -> Result<()> {
         let size = self.size(services).await?;
-        self.target(services.models.named(self.model.as_deref()).await?.as_deref(), &size.schema)?;
+        self.policies(&self.models(services).await?, &size.schema)?;
         if size.bytes() <= CHECKED_BYTES {
-            self.settings.counted(&self.fetch(services).await?.0)?;
+            off_policy::check(&self.fetch(services).await?.0, self.settings)?;
         }
         Ok(())
     }
@@ -59,48 +87,66 @@ impl EvaluateRequest {
         }
     }
 
-    /// The cohort, each visit's inputs in two precisions, and its probabilities, weights and fitted values.
+    /// The cohort, each visit's inputs in two precisions with their ranks and splines, and for each policy its
+    /// probabilities, weights and fitted values.
     pub(super) async fn memory(&self, services: &Services) -> Result<usize> {
         let size = self.size(services).await?;
         let inputs: usize = size.schema.features.iter().map(|feature| feature.width()).sum();
-        Ok(size.bytes() + size.visits * (12 * inputs + 450))
+        let splines = (5 * inputs + 10).min(60);
+        let second_policy = if self.against.is_some() { 100 } else { 0 };
+        Ok(size.bytes() + size.visits * (16 * inputs + 4 * splines + 450 + second_policy))
     }
 
-    pub(super) async fn fetch(&self, services: &Services) -> Result<(Cohort, Option<Arc<Model>>)> {
+    pub(super) async fn fetch(&self, services: &Services) -> Result<(Cohort, NamedModels)> {
         let cohort = match &self.dataset {
             Some(dataset) => services.datasets.cohort(dataset).await?,
             None => services.patients.cohort(self.program.as_deref().unwrap_or_default()).await?,
         };
-        Ok((cohort, services.models.named(self.model.as_deref()).await?))
+        Ok((cohort, self.models(services).await?))
     }
 
-    fn target(&self, model: Option<&Model>, schema: &Schema) -> Result<Target> {
-        require!(
-            model.is_some() != self.policy.is_some(),
-            "invalid_setting",
-            "name exactly one of `model` and `policy`"
-        );
-        let Some(model) = model else {
-            return Target::fixed(self.policy.as_ref().expect("there is one or the other"), schema);
+    async fn models(&self, services: &Services) -> Result<NamedModels> {
+        let against = if let Some(Against::Model(id)) = &self.against { Some(id.as_str()) } else { None };
+        Ok(NamedModels {
+            model: services.models.named(self.model.as_deref()).await?,
+            against: services.models.named(against).await.map_err(in_against)?,
+        })
+    }
+
+    fn policies(&self, models: &NamedModels, schema: &Schema) -> Result<(Target, Option<Comparator>)> {
+        let served = |model: &Model| Target::model(model, self.serving.checked(model)?, schema);
+        let target = match (&models.model, &self.policy) {
+            (Some(model), None) => served(model)?,
+            (None, Some(policy)) => Target::fixed(policy, "policy", schema)?,
+            _ => return Err(Error::invalid("invalid_setting", "name exactly one of `model` and `policy`")),
         };
-        Target::model(model, self.serving.checked(model)?, schema)
+        let fixed = |policy| Target::fixed(&policy, "against", schema);
+        let second = match self.against.clone() {
+            None => return Ok((target, None)),
+            Some(Against::Observed) => return Ok((target, Some(Comparator::Observed))),
+            Some(Against::Model(_)) => {
+                let model = models.against.as_ref().ok_or_else(|| Error::internal("a model was not fetched"))?;
+                served(model).map_err(in_against)
+            }
+            Some(Against::Policy(policy)) => fixed(policy),
+            Some(Against::Always(treatment)) => fixed(FixedPolicy::Always(treatment)),
+            Some(Against::Uniform) => fixed(FixedPolicy::Uniform),
+            Some(Against::Table(table)) => fixed(FixedPolicy::Table(table)),
+        };
+        Ok((target, Some(Comparator::Policy(second?))))
     }
 
     /// Returns the result and its files, which will be found under `folder`.
     pub fn run(
         &self,
         cohort: &Cohort,
-        model: Option<&Model>,
+        models: &NamedModels,
         folder: &str,
         progress: &Progress,
     ) -> Result<(EvaluateResult, Vec<(String, String)>)> {
-        let evaluation = evaluate(cohort, &self.target(model, &cohort.schema)?, self.settings, progress)?;
-        let name = match (model, &self.policy) {
-            (Some(model), _) => format!("model {}", model.id),
-            (_, Some(FixedPolicy::Always(treatment))) => format!("always {treatment}"),
-            _ => "a fixed policy".to_owned(),
-        };
-        let page = report::evaluation(&name, cohort, &evaluation)?;
+        let (target, against) = self.policies(models, &cohort.schema)?;
+        let evaluation = off_policy::evaluate(cohort, &target, against.as_ref(), self.settings, progress)?;
+        let page = report::evaluation(&target.name, cohort, &evaluation)?;
         Ok((
             EvaluateResult { evaluation, report: format!("{folder}/{REPORT_FILE}") },
             vec![(REPORT_FILE.to_owned(), page)],

@@ -89,9 +89,9 @@ impl Work {
                 })
             }
             Self::Evaluate(request) => {
-                let (cohort, model) = request.fetch(services).await?;
+                let (cohort, models) = request.fetch(services).await?;
                 Box::new(move |progress| {
-                    let (result, files) = request.run(&cohort, model.as_deref(), &folder, progress)?;
+                    let (result, files) = request.run(&cohort, &models, &folder, progress)?;
                     Ok(JobOutput { result: json::write(&JobResult::Evaluate(result.into())), model: None, files })
                 })
             }

@@ -1,297 +1,141 @@
-//! From histories to steps with weights: how long each counts, and how likely the policy was to do the same.
+//! From histories to steps with weights: what was known at each, and how likely its treatment and its outcome's
+//! being seen were.
 
-use std::ops::Range;
+use rand::seq::IteratorRandom;
 
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
-use super::FixedPolicy;
+use super::basis::Basis;
 use super::estimators::Step;
-use super::propensity::{Example, cross_fitted};
-use crate::decision::{Policy, Protocol};
-use crate::domain::{Cohort, Schema};
-use crate::error::{Result, require};
-use crate::limits;
-use crate::models::Model;
+use super::propensity::{self, Example};
+use super::schedule::Schedule;
+use super::target::{Choice, probability_of};
+use crate::domain::Cohort;
+use crate::error::Result;
 use crate::models::examples::Examples;
 use crate::models::inputs::soft_clip;
+use crate::numerics::random;
 use crate::progress::Progress;
 
-/// What to count once a history has ended.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(untagged, expecting = "a number, or \"censored\"")]
-pub enum AfterEnd {
-    /// The outcome of each visit that never came.
-    Outcome(f64),
-    Word(Censored),
-}
-
-/// Those who stayed stand in for those like them who left.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Censored {
-    Censored,
-}
-
-impl std::str::FromStr for AfterEnd {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text == "censored" {
-            Ok(Self::Word(Censored::Censored))
-        } else {
-            text.parse().map(Self::Outcome).map_err(|_| "a number, or censored")
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema, clap::Args)]
-pub struct Settings {
-    /// Default 1.
-    #[arg(long)]
-    pub discount: Option<f64>,
-    /// How many visits count. Default: as many as the longest history has.
-    #[arg(long)]
-    pub horizon: Option<usize>,
-    /// For histories shorter than the horizon: the outcome of each visit that never came, or `censored`.
-    #[arg(long, allow_hyphen_values = true)]
-    pub after_end: Option<AfterEnd>,
-}
-
-/// The policy under test.
-pub struct Target {
-    policy: Policy,
-    /// A slow policy is not asked about a patient once their recorded care has left its path for good.
-    is_slow: bool,
-}
+/// Ranks come from this many visits.
+const RANKED: usize = 2_000;
 
 pub struct Episodes<'a> {
     pub examples: Examples<'a>,
-    pub horizon: usize,
-    pub discount: f64,
-    /// `None` where histories that end early are censored.
-    pub after_end: Option<f64>,
-    /// Each patient's visits that count.
-    pub counted: Vec<Range<usize>>,
-    /// For each of them, the policy's (treatment, chance) pairs.
-    pub probabilities: Vec<Vec<Vec<(usize, f64)>>>,
+    pub schedule: Schedule,
+    pub basis: Basis,
 }
 
-impl Settings {
-    /// Each patient's visits that count, and the horizon. Fails on settings that do not fit the cohort.
-    pub fn counted(&self, cohort: &Cohort) -> Result<(Vec<Range<usize>>, usize)> {
-        require!(
-            self.discount.is_none_or(|discount| discount > 0.0 && discount <= 1.0),
-            "invalid_setting",
-            "`discount` must be above 0 and at most 1"
-        );
-        let stand_in = if let Some(AfterEnd::Outcome(outcome)) = self.after_end { Some(outcome) } else { None };
-        require!(
-            stand_in.is_none_or(|outcome| outcome.abs() <= limits::MAGNITUDE),
-            "invalid_setting",
-            "`after_end` is out of range"
-        );
-        let has_outcome = |&visit: &usize| cohort.visit(visit).outcome.is_some();
-        let up_to_a_gap =
-            |rows: Range<usize>| rows.start..rows.clone().find(|visit| !has_outcome(visit)).unwrap_or(rows.end);
-        let mut counted: Vec<_> =
-            (0..cohort.patient_count()).map(|patient| up_to_a_gap(cohort.rows(patient))).collect();
-        let longest = counted.iter().map(Range::len).max().unwrap_or(0);
-        let (horizon, patients) = (self.horizon.unwrap_or(longest), counted.len());
-        require!(
-            patients >= 2 && longest > 0,
-            "too_few_patients",
-            "an evaluation needs two patients, and a first visit with an outcome"
-        );
-        let most =
-            if stand_in.is_some() { limits::HISTORY_VISITS } else { longest }.min(limits::EVALUATED_VISITS / patients);
-        require!(
-            (1..=most).contains(&horizon),
-            "invalid_setting",
-            "`horizon` is {horizon}, and for this dataset must be from 1 to {most}"
-        );
-        counted.iter_mut().for_each(|visits| visits.end = visits.end.min(visits.start + horizon));
+/// For each counted visit, two log-chances: of its treatment, and that it was seen, given that the one before was.
+pub struct Chances {
+    of_treatment: Vec<f64>,
+    of_staying: Vec<f64>,
+    /// Whether the records gave those of the treatments.
+    pub are_logged: bool,
+}
 
-        let short = || counted.iter().enumerate().filter(|(_, visits)| visits.len() < horizon);
-        require!(
-            self.after_end.is_some() || short().count() == 0,
-            "missing_parameter",
-            "{} histories end before visit {horizon}; set `after_end` to the outcome that each missing visit counts as, or to \"censored\"",
-            short().count()
-        );
-        let resumed = short()
-            .filter(|(patient, visits)| (visits.end..cohort.rows(*patient).end).any(|visit| has_outcome(&visit)))
-            .count();
-        require!(
-            stand_in.is_none() || resumed == 0,
-            "missing_outcomes",
-            "{resumed} histories go on after a visit without an outcome; set `after_end` to \"censored\""
-        );
-        Ok((counted, horizon))
-    }
+fn plain_inputs(examples: &Examples, patient: usize, visit: usize) -> Vec<f64> {
+    let earlier = visit - examples.visits(patient).start;
+    let last_reward = if earlier == 0 { 0.0 } else { examples.rewards[visit - 1].map_or(0.0, soft_clip) };
+    [examples.row(visit), &[last_reward, f64::from(earlier == 0), (earlier as f64).ln_1p()]].concat()
 }
 
 impl<'a> Episodes<'a> {
-    pub fn new(cohort: &'a Cohort, target: &Target, settings: Settings, progress: &Progress) -> Result<Self> {
-        let (counted, horizon) = settings.counted(cohort)?;
-        let mut probabilities = Vec::new();
-        for patients in counted.chunks(256) {
-            progress.reach(probabilities.len() as f64 / counted.len() as f64)?;
-            probabilities.extend(
-                patients
-                    .par_iter()
-                    .map(|visits| target.probabilities(cohort, visits.clone()))
-                    .collect::<Result<Vec<_>>>()?,
-            );
-        }
-        let after_end = if let Some(AfterEnd::Outcome(outcome)) = settings.after_end { Some(outcome) } else { None };
-        Ok(Self {
-            examples: Examples::new(cohort)?,
-            horizon,
-            discount: settings.discount.unwrap_or(1.0),
-            after_end,
-            counted,
-            probabilities,
+    pub fn new(cohort: &'a Cohort, schedule: Schedule) -> Result<Self> {
+        let examples = Examples::new(cohort)?;
+        let sample = schedule.visits().sample(&mut random(0, 0), RANKED);
+        let rows: Vec<_> = sample.into_iter().map(|(patient, visit)| plain_inputs(&examples, patient, visit)).collect();
+        let basis = Basis::new(&rows, rows.first().map_or(0, Vec::len));
+        Ok(Self { examples, schedule, basis })
+    }
+
+    /// What was known at a visit, for the models of chances and values: linear terms, and splines.
+    pub fn inputs(&self, patient: usize, visit: usize) -> (Vec<f64>, Vec<f64>) {
+        self.basis.expand(plain_inputs(&self.examples, patient, visit))
+    }
+
+    /// The same for a classifier, with `more` inputs and a flag for each treatment, where there are few enough for that.
+    fn classifier_inputs(&self, patient: usize, visit: usize, more: &[f64], treatment: Option<usize>) -> Vec<f32> {
+        let (linear, splines) = self.inputs(patient, visit);
+        let treatments = self.examples.inputs.treatments();
+        let flags = (0..if treatments <= 64 { treatments } else { 0 }).map(|flag| f64::from(treatment == Some(flag)));
+        linear.iter().chain(more).copied().chain(flags).chain(splines).map(|input| input as f32).collect()
+    }
+
+    pub fn chances(&self, progress: &Progress) -> Result<Chances> {
+        let logged: Option<Vec<f64>> =
+            self.schedule.visits().map(|(_, visit)| self.examples.cohort.propensity(visit).map(f64::ln)).collect();
+        Ok(Chances {
+            are_logged: logged.is_some(),
+            of_treatment: logged.map_or_else(|| self.estimated_log_propensities(progress), Ok)?,
+            of_staying: self.log_chances_of_staying(progress)?,
         })
     }
 
-    /// What was known at a visit, for the models of chances and values.
-    pub fn inputs(&self, patient: usize, visit: usize) -> impl Iterator<Item = f64> {
-        let earlier = visit - self.counted[patient].start;
-        let last_reward = if earlier == 0 { 0.0 } else { self.examples.rewards[visit - 1].map_or(0.0, soft_clip) };
-        self.examples.row(visit).iter().copied().chain([last_reward, f64::from(earlier == 0), (earlier as f64).ln_1p()])
-    }
-
-    pub fn chance_of_given(&self, patient: usize, step: usize) -> f64 {
-        probability_of(&self.probabilities[patient][step], self.examples.treatments[self.counted[patient].start + step])
-    }
-
-    fn visits(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.counted.iter().enumerate().flat_map(|(patient, visits)| visits.clone().map(move |visit| (patient, visit)))
-    }
-
-    /// For each counted visit the log-chance of its treatment, and whether those were logged.
-    pub fn log_propensities(&self, progress: &Progress) -> Result<(Vec<f64>, bool)> {
-        if let Some(logged) =
-            self.visits().map(|(_, visit)| self.examples.cohort.propensity(visit).map(f64::ln)).collect()
-        {
-            return Ok((logged, true));
-        }
+    fn estimated_log_propensities(&self, progress: &Progress) -> Result<Vec<f64>> {
+        let treatments = &self.examples.treatments;
         let example = |(patient, visit): (usize, usize)| {
-            let last = (visit > self.counted[patient].start).then(|| self.examples.treatments[visit - 1]);
-            let inputs = self.inputs(patient, visit).map(|input| input as f32).chain(self.flags(last)).collect();
-            Example { patient, inputs, last, class: self.examples.treatments[visit] }
+            let last = (visit > self.schedule.counted[patient].start).then(|| treatments[visit - 1]);
+            let inputs = self.classifier_inputs(patient, visit, &[], last);
+            Example { patient, inputs, last, class: treatments[visit] }
         };
-        Ok((
-            cross_fitted(
-                &self.visits().map(example).collect::<Vec<_>>(),
-                self.examples.inputs.treatments() + 1,
-                progress,
-            )?,
-            false,
-        ))
+        let examples: Vec<_> = self.schedule.visits().map(example).collect();
+        propensity::estimate(&examples, self.examples.inputs.treatments() + 1, self.basis.splines, progress)
     }
 
-    /// One flag for each treatment, where there are few enough for that.
-    fn flags(&self, treatment: Option<usize>) -> impl Iterator<Item = f32> {
-        let treatments = self.examples.inputs.treatments();
-        (0..if treatments <= 64 { treatments } else { 0 }).map(move |flag| f32::from(treatment == Some(flag)))
-    }
-
-    /// For each counted visit, the log-chance that its outcome was seen, given that the one before was.
-    pub fn log_chances_of_staying(&self, progress: &Progress) -> Result<Vec<f64>> {
-        if self.after_end.is_some() || self.counted.iter().all(|visits| visits.len() == self.horizon) {
-            return Ok(vec![0.0; self.visits().count()]);
+    fn log_chances_of_staying(&self, progress: &Progress) -> Result<Vec<f64>> {
+        let schedule = &self.schedule;
+        if !(0..schedule.counted.len()).any(|patient| schedule.is_censored(patient)) {
+            return Ok(vec![0.0; schedule.visits().count()]);
         }
         let mut examples = Vec::new();
-        for (patient, visits) in self.counted.iter().enumerate() {
-            for step in 0..self.horizon.min(visits.len() + 1) {
+        for (patient, visits) in schedule.counted.iter().enumerate() {
+            for step in 0..visits.len() + usize::from(schedule.is_censored(patient)) {
                 // A first outcome is foretold by its own visit, and a later one by the visit before and its outcome.
                 let visit = visits.start + step.saturating_sub(1);
                 let reward = if step == 0 { 0.0 } else { self.examples.rewards[visit].map_or(0.0, soft_clip) };
-                let inputs =
-                    self.inputs(patient, visit).chain([reward, f64::from(step == 0)]).map(|input| input as f32);
-                let inputs = inputs.chain(self.flags(Some(self.examples.treatments[visit]))).collect();
+                let more = [reward, f64::from(step == 0), f64::from(!schedule.is_measured(step))];
+                let inputs = self.classifier_inputs(patient, visit, &more, Some(self.examples.treatments[visit]));
                 examples.push(Example { patient, inputs, last: None, class: usize::from(step < visits.len()) });
             }
         }
-        let probabilities = cross_fitted(&examples, 2, progress)?;
-        Ok(examples
-            .iter()
-            .zip(probabilities)
-            .filter(|(example, _)| example.class == 1)
-            .map(|(_, chance)| chance)
-            .collect())
+        let chances = propensity::estimate(&examples, 2, self.basis.splines, progress)?;
+        Ok(examples.iter().zip(chances).filter(|(example, _)| example.class == 1).map(|(_, chance)| chance).collect())
     }
 
-    /// A patient's steps up to the horizon. The two iterators give one entry for each counted visit.
-    pub fn steps(
-        &self,
-        patient: usize,
-        log_chances: impl Iterator<Item = (f64, f64)>,
-        values: &[[f64; 2]],
-    ) -> Vec<Step> {
-        let (mut steps, mut step) = (Vec::with_capacity(self.horizon), Step::default());
-        for ((visit, (log_propensity, log_staying)), &[q, v]) in
-            self.counted[patient].clone().zip(log_chances).zip(values)
-        {
-            step.log_weight += self.chance_of_given(patient, steps.len()).ln() - log_propensity - log_staying;
-            step.log_observed_weight -= log_staying;
-            // V goes with the weight of the step before, which does not yet make up for those censored at this one.
-            let v = v * (-log_staying).exp();
-            steps.push(Step { outcome: self.examples.cohort.visit(visit).outcome.unwrap_or_default(), q, v, ..step });
-        }
-        while steps.len() < self.horizon {
-            let remaining = self.value_after_end(steps.len());
-            steps.push(match self.after_end {
-                Some(outcome) => Step { outcome, q: remaining, v: remaining, ..step },
-                None => {
-                    Step { log_weight: f64::NEG_INFINITY, log_observed_weight: f64::NEG_INFINITY, ..Step::default() }
-                }
-            });
-        }
-        steps
+    /// A visit that was not meant to have an outcome adds nothing.
+    pub fn outcome(&self, visit: usize) -> f64 {
+        self.examples.cohort.visit(visit).outcome.unwrap_or(0.0)
     }
 
-    /// The discounted outcomes from this step to the horizon, for a history that has ended.
-    pub fn value_after_end(&self, step: usize) -> f64 {
-        let (left, discount) = ((self.horizon - step) as f64, self.discount);
-        self.after_end.unwrap_or(0.0)
-            * if discount == 1.0 { left } else { (1.0 - discount.powf(left)) / (1.0 - discount) }
-    }
-}
-
-fn probability_of(probabilities: &[(usize, f64)], treatment: usize) -> f64 {
-    probabilities.iter().find(|chance| chance.0 == treatment).map_or(0.0, |chance| chance.1)
-}
-
-impl Target {
-    pub fn model(model: &Model, protocol: Protocol, recorded: &Schema) -> Result<Self> {
-        let policy = Policy::of_model(model, protocol, "dataset", recorded)?;
-        Ok(Self { policy, is_slow: model.description.training.abilities().plans })
-    }
-
-    pub fn fixed(policy: &FixedPolicy, recorded: &Schema) -> Result<Self> {
-        Ok(Self { policy: Policy::of_baseline(policy.in_terms_of(recorded)?.into(), recorded), is_slow: false })
-    }
-
-    /// In the cohort's treatments. One that the cohort lacks is left out, and shows as missing weight.
-    fn probabilities(&self, cohort: &Cohort, visits: Range<usize>) -> Result<Vec<Vec<(usize, f64)>>> {
-        let (mut belief, mut all, mut parted) = (self.policy.predictor.new_belief(), Vec::new(), false);
-        for visit in visits.map(|visit| cohort.visit(visit)) {
-            if parted && self.is_slow {
-                // These have no weight, and only help to fit the values.
-                all.push(Vec::from_iter(visit.treatment.map(|given| (given, 1.0))));
-                continue;
+    /// Each patient's steps up to the horizon, from a policy's choices and its [Q, V] at each counted visit.
+    pub fn steps(&self, chances: &Chances, choices: &[Vec<Choice>], values: &[Vec<[f64; 2]>]) -> Vec<Vec<Step>> {
+        let mut chances = chances.of_treatment.iter().zip(&chances.of_staying);
+        let of_patient = |(patient, visits): (usize, &std::ops::Range<usize>)| {
+            let (mut steps, mut step) = (Vec::with_capacity(self.schedule.horizon), Step::default());
+            for (index, (visit, (log_propensity, log_staying))) in visits.clone().zip(&mut chances).enumerate() {
+                let chance = probability_of(&choices[patient][index], self.examples.treatments[visit]);
+                step.log_weight += chance.ln() - log_propensity - log_staying;
+                step.log_observed_weight -= log_staying;
+                let [q, v] = values[patient][index];
+                // V goes with the weight of the step before, which does not yet make up for those censored at this one.
+                steps.push(Step { outcome: self.outcome(visit), q, v: v * (-log_staying).exp(), ..step });
             }
-            let probabilities = self.policy.decide(&*belief, visit.context, visit.day)?.probabilities;
-            let in_cohort = (0..cohort.schema.treatments.len())
-                .filter_map(|treatment| Some((treatment, probabilities[self.policy.treatment(treatment)?])));
-            all.push(in_cohort.filter(|entry| entry.1 > 0.0).collect());
-            parted |= visit.treatment.is_none_or(|given| probability_of(&all[all.len() - 1], given) == 0.0);
-            self.policy.observe(&mut *belief, visit)?;
+            self.fill_to_horizon(patient, &mut steps, step);
+            steps
+        };
+        self.schedule.counted.iter().enumerate().map(of_patient).collect()
+    }
+
+    fn fill_to_horizon(&self, patient: usize, steps: &mut Vec<Step>, last: Step) {
+        let (schedule, end) = (&self.schedule, steps.len());
+        let none = f64::NEG_INFINITY;
+        steps.resize(schedule.horizon, Step { log_weight: none, log_observed_weight: none, ..Step::default() });
+        if !schedule.is_censored(patient) {
+            let mut remaining = 0.0;
+            for step in (end..schedule.horizon).rev() {
+                let outcome = schedule.outcome_after_end(patient, step);
+                remaining = outcome + schedule.discount * remaining;
+                steps[step] = Step { outcome, q: remaining, v: remaining, ..last };
+            }
         }
-        Ok(all)
     }
 }

@@ -11,8 +11,7 @@ use faer::{Accum, Mat, Par};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::models::Estimate;
-use crate::numerics::{quantile, random};
+use crate::numerics::random;
 
 const RESAMPLES: u64 = 1_000;
 const COUNTS_AT_ONCE: usize = 4_000_000;
@@ -30,6 +29,11 @@ pub struct Step {
     pub v: f64,
 }
 
+/// A weight near the largest number leaves an effective sample of one, whatever its exact size.
+pub fn weight(log_weight: f64) -> f64 {
+    log_weight.min(300.0).exp()
+}
+
 /// What every estimator needs of a patient, so that a resample is one weighted sum.
 ///
 /// For each step: W_t, γᵗ W_t r_t, γᵗ W_t Q_t, γᵗ W_{t−1} V_t, and the first two for observed care. Last comes W_T Σ γᵗ r_t.
@@ -39,8 +43,6 @@ const TERMS: usize = 6;
 
 impl Contributions {
     pub fn new(steps: &[Step], discount: f64) -> Self {
-        // A weight near the largest number leaves an effective sample of one, whatever its exact size.
-        let weight = |log: f64| log.min(300.0).exp();
         let (mut terms, mut before, mut factor, mut total) =
             (Vec::with_capacity(TERMS * steps.len() + 1), 1.0, 1.0, 0.0);
         for step in steps {
@@ -59,10 +61,6 @@ impl Contributions {
         terms.push(before * total);
         Self(terms)
     }
-
-    pub fn last_weight(&self) -> f64 {
-        self.0[self.0.len() - 1 - TERMS]
-    }
 }
 
 /// The values of [`NAMES`], and then that of observed care, from the patients' mean terms.
@@ -80,14 +78,19 @@ fn values(means: &[f64]) -> [f64; 7] {
     [is, pdis, is / before, wpdis, dr, wdr, observed]
 }
 
-pub struct Estimates {
-    pub by_name: [Estimate; 6],
-    pub observed: Estimate,
-    /// Each estimate less the observed value, from the same resamples.
-    pub differences: [Estimate; 6],
+/// An estimator on all the patients, and on each resample of them. It is not finite on one that has no weight.
+#[derive(Clone)]
+pub struct Bootstrap {
+    pub value: f64,
+    pub resamples: Vec<f64>,
 }
 
-/// Intervals come from resampling the patients and computing every estimator again.
+pub struct Estimates {
+    pub by_name: [Bootstrap; 6],
+    pub observed: Bootstrap,
+}
+
+/// The resamples depend only on the number of patients, so those of two policies are paired.
 pub fn estimate(patients: &[Contributions]) -> Estimates {
     let count = patients.len();
     let terms = Mat::from_fn(patients[0].0.len(), count, |term, patient| patients[patient].0[term]);
@@ -110,21 +113,11 @@ pub fn estimate(patients: &[Contributions]) -> Estimates {
         .par_chunks((COUNTS_AT_ONCE / count).clamp(1, 125))
         .flat_map_iter(resample)
         .collect();
-    let interval = |of: &dyn Fn(&[f64; 7]) -> f64| {
-        let (value, mut resampled): (_, Vec<f64>) =
-            (of(&whole), resamples.iter().map(of).filter(|value| value.is_finite()).collect());
-        resampled.push(value);
-        Estimate {
-            value,
-            low: quantile(&mut resampled, 0.025).min(value),
-            high: quantile(&mut resampled, 0.975).max(value),
-        }
+    let bootstrap = |index: usize| Bootstrap {
+        value: whole[index],
+        resamples: resamples.iter().map(|values| values[index]).collect(),
     };
-    Estimates {
-        by_name: std::array::from_fn(|index| interval(&|values| values[index])),
-        observed: interval(&|values| values[6]),
-        differences: std::array::from_fn(|index| interval(&|values| values[index] - values[6])),
-    }
+    Estimates { by_name: std::array::from_fn(bootstrap), observed: bootstrap(6) }
 }
 
 #[cfg(test)]
@@ -157,18 +150,13 @@ mod tests {
     }
 
     #[test]
-    fn resampled_intervals_match_the_standard_error() {
+    fn resamples_spread_by_the_standard_error() {
         let (count, random) = (4_000, &mut random(5, 0));
-        // Equal weights of 2, so that IS is twice observed care and their difference is observed care again.
-        let step = |_| Step { log_weight: 2_f64.ln(), outcome: 3.0 + normal(random), ..Step::default() };
-        let steps: Vec<Step> = (0..count).map(step).collect();
+        let steps: Vec<Step> = (0..count).map(|_| Step { outcome: 3.0 + normal(random), ..Step::default() }).collect();
         let patients: Vec<Contributions> = steps.iter().map(|&step| Contributions::new(&[step], 1.0)).collect();
-        let (found, exact) =
-            (estimate(&patients), Estimate::from(&steps.iter().map(|step| step.outcome).collect::<Moments>()));
-        for found in [found.observed, found.differences[0]] {
-            assert!((found.value - exact.value).abs() < 1e-9);
-            assert!((found.low - exact.low).abs() + (found.high - exact.high).abs() < 0.15 * (exact.high - exact.low));
-        }
-        assert_eq!(Contributions::new(&[Step::default(), steps[0]], 0.5).last_weight(), 2.0);
+        let exact: Moments = steps.iter().map(|step| step.outcome).collect();
+        let found = estimate(&patients).observed;
+        assert!((found.value - exact.mean).abs() < 1e-9);
+        assert!((found.resamples.into_iter().collect::<Moments>().sd() / exact.standard_error() - 1.0).abs() < 0.1);
     }
 }

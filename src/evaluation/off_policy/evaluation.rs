@@ -1,22 +1,19 @@
-//! An evaluation from start to end, and whether the records can speak for the policy at all.
+//! An evaluation from start to end.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::episodes::{Episodes, Settings, Target};
-use super::estimators::{Contributions, NAMES, Step, estimate};
-use super::fitted_values;
+use super::episodes::{Chances, Episodes};
+use super::estimators::{Bootstrap, Contributions, NAMES, Step, estimate};
+use super::intervals::{Scale, Values};
+use super::schedule::Schedule;
+use super::{Overlap, Settings, Target, calibration, fitted_values};
 use crate::domain::Cohort;
 use crate::error::Result;
 use crate::models::Estimate;
-use crate::numerics::Moments;
 use crate::progress::Progress;
-
-const LEAST_EFFECTIVE_SAMPLE: f64 = 20.0;
-/// With more of the policy's paths than this missing from the records, an interval would span everything.
-const MOST_MISSING: f64 = 0.5;
 
 /// A value is the mean over patients of their summed, discounted outcomes. Intervals are 95%.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -27,6 +24,9 @@ pub struct Evaluation {
     /// Each estimate less `observed`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub differences: Option<BTreeMap<String, Estimate>>,
+    /// The comparison with the request's `against`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against: Option<Contrast>,
     /// Why there are no estimates.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -44,78 +44,143 @@ pub struct Evaluation {
     pub(crate) steps: Vec<Vec<Step>>,
 }
 
+/// A second policy, on the same patients.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Overlap {
-    /// The share of patients whose whole care the policy might have given too.
-    pub patients: f64,
-    /// Near 1 where the records hold all that the policy would do.
-    pub mean_weight: f64,
-    /// The share of the policy's paths that is clearly absent from the records. Intervals allow for any outcome on them.
-    pub missing: f64,
-    /// The effective sample size up to each visit.
-    pub effective_sample_size_by_visit: Vec<f64>,
+#[schema(as = PolicyContrast)]
+pub struct Contrast {
+    /// The second policy, in words.
+    pub name: String,
+    /// Its value, by estimator.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimates: Option<BTreeMap<String, Estimate>>,
+    /// The evaluated policy's value less the second's, from the same resamples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub differences: Option<BTreeMap<String, Estimate>>,
+    /// Why there are no differences.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// Left out for the care that was given, as is `overlap`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effective_sample_size: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlap: Option<Overlap>,
 }
 
-/// Kish's (Σ w)² / Σ w², from logarithms.
-fn effective_sample_size(log_weights: impl Iterator<Item = f64> + Clone) -> f64 {
-    let top = log_weights.clone().fold(f64::NEG_INFINITY, f64::max);
-    let sum = |power: f64| log_weights.clone().map(|log| (power * (log - top)).exp()).sum::<f64>();
-    if top.is_finite() { sum(1.0).powi(2) / sum(2.0) } else { 0.0 }
+/// What a policy is compared with.
+pub enum Comparator {
+    Observed,
+    Policy(Target),
 }
 
-pub fn evaluate(cohort: &Cohort, target: &Target, settings: Settings, progress: &Progress) -> Result<Evaluation> {
-    let episodes = Episodes::new(cohort, target, settings, &progress.part(0.0, 0.6))?;
-    let (log_propensities, logged) = episodes.log_propensities(progress)?;
-    let mut log_chances = log_propensities.into_iter().zip(episodes.log_chances_of_staying(progress)?);
-    progress.reach(0.8)?;
-    let values = fitted_values::fit(&episodes, progress)?;
-    let steps = values
-        .iter()
-        .enumerate()
-        .map(|(patient, values)| episodes.steps(patient, log_chances.by_ref().take(values.len()), values));
-    let (steps, Episodes { horizon, discount, .. }): (Vec<_>, _) = (steps.collect(), &episodes);
-    let terms: Vec<Contributions> = steps.iter().map(|steps| Contributions::new(steps, *discount)).collect();
-    let estimates = estimate(&terms);
+/// One policy's weights, and what the estimators make of them.
+struct Weighted {
+    steps: Vec<Vec<Step>>,
+    overlap: Overlap,
+    reason: Option<String>,
+    by_name: [Bootstrap; 6],
+    observed: Bootstrap,
+}
 
-    let by_visit: Vec<f64> =
-        (0..*horizon).map(|step| effective_sample_size(steps.iter().map(|steps| steps[step].log_weight))).collect();
-    let (weights, effective_sample_size): (Moments, _) =
-        (terms.iter().map(Contributions::last_weight).collect(), by_visit[horizon - 1]);
-    // Weights average to one. A clear shortfall is made of paths that the policy takes and the records lack.
-    let missing = (1.0 - weights.mean - 2.0 * weights.standard_error()).max(0.0);
-    let reason = if effective_sample_size < LEAST_EFFECTIVE_SAMPLE {
-        Some(format!(
-            "too few patients were treated as the policy would have: the effective sample size is {effective_sample_size:.1}, \
-             and an estimate needs {LEAST_EFFECTIVE_SAMPLE}; a shorter `horizon` may have enough"
-        ))
-    } else {
-        (missing > MOST_MISSING)
-            .then(|| format!("the records hold nothing like {:.0}% of what the policy would do", 100.0 * missing))
+impl Weighted {
+    fn new(episodes: &Episodes, chances: &Chances, target: &Target, progress: &Progress) -> Result<Self> {
+        let schedule = &episodes.schedule;
+        let choices = target.choices(episodes.examples.cohort, &schedule.counted, &progress.part(0.0, 0.8))?;
+        let steps = episodes.steps(chances, &choices, &fitted_values::fit(episodes, &choices, progress)?);
+        let overlap = Overlap::of(&steps, schedule.horizon);
+        let reason = overlap.reason(&steps, &choices, schedule, chances.are_logged);
+        drop(choices);
+        let terms: Vec<_> = steps.iter().map(|steps| Contributions::new(steps, schedule.discount)).collect();
+        let estimates = estimate(&terms);
+        Ok(Self { steps, overlap, reason, by_name: estimates.by_name, observed: estimates.observed })
+    }
+
+    fn last_steps(&self) -> impl Iterator<Item = &Step> + Clone {
+        self.steps.iter().filter_map(|steps| steps.last())
+    }
+
+    /// `None` where the records cannot speak for the policy.
+    fn values(&self, scale: &Scale) -> Option<Values> {
+        let doubt = scale.doubt(self.last_steps().map(|step| step.log_weight), self.overlap.missing);
+        self.reason.is_none().then(|| Values { by_name: self.by_name.clone(), doubt })
+    }
+
+    /// The care that was given has one value, whatever the estimator.
+    fn observed_values(&self, scale: &Scale) -> Values {
+        let doubt = scale.doubt(self.last_steps().map(|step| step.log_observed_weight), 0.0);
+        Values { by_name: std::array::from_fn(|_| self.observed.clone()), doubt }
+    }
+}
+
+fn named(estimates: [Estimate; 6]) -> BTreeMap<String, Estimate> {
+    NAMES.map(str::to_owned).into_iter().zip(estimates).collect()
+}
+
+impl Contrast {
+    fn new(name: &str, scale: &Scale, first: Option<&Values>, second: Option<&Values>) -> Self {
+        Self {
+            name: name.to_owned(),
+            estimates: second.map(|second| named(scale.estimates(second))),
+            differences: first.zip(second).map(|(first, second)| named(scale.differences(first, second))),
+            reason: first.is_none().then(|| "the evaluated policy has no estimate".to_owned()),
+            effective_sample_size: None,
+            overlap: None,
+        }
+    }
+}
+
+fn checked_schedule(cohort: &Cohort, settings: Settings) -> Result<Schedule> {
+    let schedule = Schedule::new(cohort, settings)?;
+    calibration::check(cohort, schedule.horizon).map(|()| schedule)
+}
+
+/// Refuses settings that do not fit the cohort, and propensities that cannot be right.
+pub fn check(cohort: &Cohort, settings: Settings) -> Result<()> {
+    checked_schedule(cohort, settings).map(drop)
+}
+
+pub fn evaluate(
+    cohort: &Cohort,
+    target: &Target,
+    against: Option<&Comparator>,
+    settings: Settings,
+    progress: &Progress,
+) -> Result<Evaluation> {
+    let episodes = Episodes::new(cohort, checked_schedule(cohort, settings)?)?;
+    let chances = episodes.chances(progress)?;
+    let policies = 1 + usize::from(matches!(against, Some(Comparator::Policy(_))));
+    let weigh =
+        |target, index| Weighted::new(&episodes, &chances, target, &progress.part(0.2, 1.0).step(index, policies));
+    let first = weigh(target, 0)?;
+    let scale = Scale::new(&episodes, &first.steps);
+    let (values, observed) = (first.values(&scale), first.observed_values(&scale));
+    let of_observed = Contrast::new("the care that was given", &scale, values.as_ref(), Some(&observed));
+    let against = match against {
+        None => None,
+        Some(Comparator::Observed) => Some(of_observed.clone()),
+        Some(Comparator::Policy(target)) => {
+            let second = weigh(target, 1)?;
+            let contrast = Contrast::new(&target.name, &scale, values.as_ref(), second.values(&scale).as_ref());
+            Some(Contrast {
+                reason: second.reason.or(contrast.reason),
+                effective_sample_size: Some(second.overlap.effective_sample_size()),
+                overlap: Some(second.overlap),
+                ..contrast
+            })
+        }
     };
-    let totals = steps.iter().map(|steps| steps.iter().rev().fold(0.0, |later, step| step.outcome + discount * later));
-    let span = totals.clone().fold(f64::NEG_INFINITY, f64::max) - totals.fold(f64::INFINITY, f64::min);
-    let named = |estimates: [Estimate; 6]| {
-        let [_, _, wis, ..] = estimates;
-        // Where paths are missing, an unweighted estimate also lacks their share of the outcome's level.
-        let widened = |(index, Estimate { value, low, high }): (usize, Estimate)| {
-            let (low, high) = if missing > 0.0 { (low.min(wis.low), high.max(wis.high)) } else { (low, high) };
-            (NAMES[index].to_owned(), Estimate { value, low: low - missing * span, high: high + missing * span })
-        };
-        reason.is_none().then(|| estimates.into_iter().enumerate().map(widened).collect())
-    };
-    let patients = terms.iter().filter(|terms| terms.last_weight() > 0.0).count() as f64 / terms.len() as f64;
     Ok(Evaluation {
-        estimates: named(estimates.by_name),
-        differences: named(estimates.differences),
-        observed: estimates.observed,
-        overlap: Overlap { patients, mean_weight: weights.mean, missing, effective_sample_size_by_visit: by_visit },
-        propensities: if logged { "logged" } else { "estimated" }.to_owned(),
-        patients: terms.len(),
-        horizon: *horizon,
-        discount: *discount,
-        reason,
-        effective_sample_size,
-        steps,
+        estimates: values.map(|values| named(scale.estimates(&values))),
+        differences: of_observed.differences,
+        against,
+        reason: first.reason,
+        observed: scale.estimates(&observed)[0],
+        effective_sample_size: first.overlap.effective_sample_size(),
+        overlap: first.overlap,
+        propensities: if chances.are_logged { "logged" } else { "estimated" }.to_owned(),
+        patients: cohort.patient_count(),
+        horizon: episodes.schedule.horizon,
+        discount: episodes.schedule.discount,
+        steps: first.steps,
     })
 }
 

@@ -29,6 +29,7 @@ pub struct ChanceTable {
 }
 
 struct Table {
+    field: &'static str,
     name: String,
     feature: usize,
     /// By the bits of the feature's value.
@@ -36,9 +37,20 @@ struct Table {
 }
 
 impl FixedPolicy {
-    pub fn in_terms_of(&self, schema: &Schema) -> Result<Box<dyn AnyPredictor>> {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Always(treatment) => format!("always {treatment}"),
+            Self::Uniform => "a uniform choice".to_owned(),
+            Self::Table(table) => format!("a table of chances by {}", table.feature),
+        }
+    }
+
+    /// Messages call it by the request's `field`.
+    pub fn in_terms_of(&self, field: &'static str, schema: &Schema) -> Result<Box<dyn AnyPredictor>> {
         let (name, chances) = match self {
-            Self::Always(treatment) => return Ok(Box::new(Always(schema.treatment("policy.always", treatment)?))),
+            Self::Always(treatment) => {
+                return Ok(Box::new(Always(schema.treatment(&format!("{field}.always"), treatment)?)));
+            }
             Self::Uniform => return Ok(Box::new(Uniform)),
             Self::Table(ChanceTable { feature, chances }) => (feature, chances),
         };
@@ -46,7 +58,7 @@ impl FixedPolicy {
             Error::invalid(
                 "unknown_feature",
                 format!(
-                    "policy.table: there is no feature {}; there are {}",
+                    "{field}.table: there is no feature {}; there are {}",
                     quoted(name),
                     listed(schema.feature_names())
                 ),
@@ -57,20 +69,20 @@ impl FixedPolicy {
         for (value, named) in chances {
             let mut row = vec![0.0; schema.treatments.len()];
             for (treatment, &chance) in named {
-                row[schema.treatment("policy.table", treatment)?] = chance;
+                row[schema.treatment(&format!("{field}.table"), treatment)?] = chance;
             }
             let are_chances = row.iter().all(|&chance| chance >= 0.0) && (row.iter().sum::<f64>() - 1.0).abs() < 1e-6;
             require!(
                 are_chances,
                 "invalid_propensity",
-                "policy.table: the chances for {} must not be negative, and must sum to 1",
+                "{field}.table: the chances for {} must not be negative, and must sum to 1",
                 quoted(value)
             );
             let as_json = value.parse::<f64>().map_or_else(|_| value.as_str().into(), serde_json::Value::from);
             rows.insert(schema.encode_context(&Context::from([(name.clone(), as_json)]))[feature].to_bits(), row);
         }
         rows.remove(&f64::NAN.to_bits());
-        Ok(Box::new(Table { name: name.clone(), feature, rows }))
+        Ok(Box::new(Table { field, name: name.clone(), feature, rows }))
     }
 }
 
@@ -87,7 +99,7 @@ impl Predictor for Table {
         let lacking = || {
             Error::invalid(
                 "incomplete_policy",
-                format!("policy.table has no chances for a value of {} in the dataset", quoted(&self.name)),
+                format!("{}.table has no chances for a value of {} in the dataset", self.field, quoted(&self.name)),
             )
         };
         Ok(Prediction::Propensities(

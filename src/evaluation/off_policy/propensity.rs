@@ -1,6 +1,7 @@
 //! Estimating the chance of what happened, where the records do not give it.
 //!
-//! Each patient is judged by a model that was fitted without them (cross-fitting).
+//! Each patient is judged by a model that was fitted without them (cross-fitting). Several shapes are fitted so, and
+//! the one that best foretells those patients is kept.
 
 use candle_core::{D, Device, Tensor};
 use candle_nn::ops::log_softmax;
@@ -19,6 +20,8 @@ const BATCH: usize = 512;
 const STAGES: usize = 16;
 const STEPS_A_STAGE: usize = 50;
 const JUDGED: usize = 8_000;
+/// The log-likelihood by which another shape must beat the one in hand.
+const CLEAR_GAIN: f64 = 3.0;
 
 /// A patient's fold, by chance and not by turns: a trial may have given its treatments by turns too.
 pub fn fold_of(patient: usize, folds: usize) -> usize {
@@ -27,39 +30,47 @@ pub fn fold_of(patient: usize, folds: usize) -> usize {
 
 pub struct Example {
     pub patient: usize,
+    /// A constant first, and the splines last.
     pub inputs: Vec<f32>,
     /// The class that the patient had last, which tends to be kept.
     pub last: Option<usize>,
     pub class: usize,
 }
 
-/// A multinomial logistic regression, with a small hidden layer beside it where that clearly helps.
+#[derive(Clone, Copy)]
+struct Shape {
+    /// How many of the inputs it reads.
+    width: usize,
+    has_hidden_layer: bool,
+}
+
+/// A multinomial logistic regression, which may have a small hidden layer beside it.
 struct Classifier {
     hidden: Dense,
     /// Both give a logit for each class, and last a bonus for staying.
     from_hidden: Dense,
     linear: Dense,
     classes: usize,
-    bends: bool,
+    shape: Shape,
 }
 
 impl Classifier {
-    fn new(layers: &mut Layers, width: usize, classes: usize, bends: bool) -> Result<Self> {
+    fn new(layers: &mut Layers, classes: usize, shape: Shape) -> Result<Self> {
         Ok(Self {
-            hidden: Dense::new(layers, "hidden", width, HIDDEN)?.then_relu(),
+            hidden: Dense::new(layers, "hidden", shape.width, HIDDEN)?.then_relu(),
             from_hidden: Dense::zero_initialised(layers, "from_hidden", HIDDEN, classes + 1)?,
-            linear: Dense::zero_initialised(layers, "linear", width, classes + 1)?,
+            linear: Dense::zero_initialised(layers, "linear", shape.width, classes + 1)?,
             classes,
-            bends,
+            shape,
         })
     }
 
     /// The log-chance of each example's own class.
     fn log_chances(&self, examples: &[&Example]) -> Result<Tensor> {
-        let inputs =
-            matrix(examples.iter().flat_map(|example| &example.inputs).copied().collect(), examples[0].inputs.len())?;
+        let width = self.shape.width;
+        let inputs = matrix(examples.iter().flat_map(|example| &example.inputs[..width]).copied().collect(), width)?;
         let mut outputs = self.linear.forward(&inputs)?;
-        if self.bends {
+        if self.shape.has_hidden_layer {
             outputs = (outputs + self.from_hidden.forward(&self.hidden.forward(&inputs)?)?)?;
         }
         let is_last =
@@ -70,21 +81,14 @@ impl Classifier {
         Ok(log_softmax(&(outputs.narrow(1, 0, self.classes)? + staying)?, D::Minus1)?.gather(&classes, 1)?)
     }
 
-    /// Noise in a propensity costs much of the effective sample, so the hidden layer has to earn its place.
-    fn fit(examples: &[&Example], classes: usize, progress: &Progress) -> Result<Self> {
-        let (straight, score) = Self::fit_one(examples, classes, false, progress)?;
-        let (nonlinear, bent_score) = Self::fit_one(examples, classes, true, progress)?;
-        Ok(if bent_score > score + 6.0 { nonlinear } else { straight })
-    }
-
-    /// Also returns the log-likelihood of the examples that were kept for judging.
-    fn fit_one(examples: &[&Example], classes: usize, bends: bool, progress: &Progress) -> Result<(Self, f32)> {
+    /// Stops early by a sixth of the patients.
+    fn fit(examples: &[&Example], classes: usize, shape: Shape, progress: &Progress) -> Result<Self> {
         let (mut judged, fitted): (Vec<&Example>, Vec<_>) =
             examples.iter().partition(|example| fold_of(example.patient, 6 * FOLDS).is_multiple_of(6));
         let fitted = if fitted.is_empty() || judged.is_empty() { examples } else { &fitted };
         judged.truncate(JUDGED);
-        let (width, mut made, random) = (examples[0].inputs.len(), Vec::new(), &mut random(0, 0));
-        let classifier = Self::new(&mut Layers::Fresh { random, made: &mut made }, width, classes, bends)?;
+        let (mut made, random) = (Vec::new(), &mut random(0, 0));
+        let classifier = Self::new(&mut Layers::Fresh { random, made: &mut made }, classes, shape)?;
         let mut adam = Adam::new(made, 0.0, 0.01);
         let (mut best, mut best_score) = (adam.snapshot()?, f32::NEG_INFINITY);
         for stage in 0..STAGES {
@@ -107,18 +111,35 @@ impl Classifier {
                 (best, best_score) = (adam.snapshot()?, score.max(best_score));
             }
         }
-        Ok((Self::new(&mut Layers::Saved(&best), width, classes, bends)?, best_score))
+        Self::new(&mut Layers::Saved(&best), classes, shape)
     }
 }
 
-/// The log-chance of each example's class.
-pub fn cross_fitted(examples: &[Example], classes: usize, progress: &Progress) -> Result<Vec<f64>> {
+/// The log-chance of each example's class. The last `splines` inputs are splines of the others.
+pub fn estimate(examples: &[Example], classes: usize, splines: usize, progress: &Progress) -> Result<Vec<f64>> {
+    let fit = |width, has_hidden_layer| cross_fitted(examples, classes, Shape { width, has_hidden_layer }, progress);
+    let width = examples.first().map_or(0, |example| example.inputs.len() - splines);
+    let linear = fit(width, false)?;
+    // In a small trial the slopes are mostly noise, which costs much of the effective sample.
+    let constant = fit(1, false)?;
+    let shrunk = linear.iter().zip(&constant).map(|(a, b)| (0.5 * (a.exp() + b.exp())).ln()).collect();
+    let better = |best: Vec<f64>, other: Vec<f64>| {
+        if other.iter().sum::<f64>() > best.iter().sum::<f64>() + CLEAR_GAIN { other } else { best }
+    };
+    let mut best = better(better(linear, shrunk), constant);
+    if splines > 0 {
+        best = better(best, fit(width + splines, false)?);
+    }
+    Ok(better(best, fit(width, true)?))
+}
+
+fn cross_fitted(examples: &[Example], classes: usize, shape: Shape, progress: &Progress) -> Result<Vec<f64>> {
     let of_fold = |fold: usize| {
         let (own, others): (Vec<&Example>, Vec<_>) =
             examples.iter().partition(|example| fold_of(example.patient, FOLDS) == fold);
         let mut probabilities = Vec::new();
         if !own.is_empty() {
-            let classifier = Classifier::fit(if others.is_empty() { &own } else { &others }, classes, progress)?;
+            let classifier = Classifier::fit(if others.is_empty() { &own } else { &others }, classes, shape, progress)?;
             for chunk in own.chunks(4_096) {
                 probabilities.extend(values(&classifier.log_chances(chunk)?)?);
             }

@@ -87,7 +87,13 @@ impl Experiments<'_> {
         model: &Model,
     ) -> Result<Vec<String>> {
         let evaluation: Evaluation = kept(self.shelf, &format!("{world}-{name}-evaluation"), &|progress| {
-            evaluate(held_out, &Target::model(model, self.protocol(), &held_out.schema)?, Settings::default(), progress)
+            evaluate(
+                held_out,
+                &Target::model(model, self.protocol(), &held_out.schema)?,
+                None,
+                Settings::default(),
+                progress,
+            )
         })?;
         let [dr, wis] =
             ["dr", "wis"].map(|name| or_dash(evaluation.estimates.as_ref(), |estimates| estimate(estimates[name])));

@@ -1,12 +1,14 @@
 //! An off-policy evaluation's page.
 
-use maud::html;
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
 
 use super::page::{estimate, made_up_notice, number, page, percent, table};
 use super::plot::{Plot, Series};
-use crate::domain::Cohort;
+use crate::domain::{Cohort, Goal};
 use crate::error::Result;
-use crate::evaluation::off_policy::Evaluation;
+use crate::evaluation::off_policy::{Evaluation, Overlap};
 use crate::models::Estimate;
 
 const ESTIMATORS: [(&str, &str); 6] = [
@@ -17,6 +19,29 @@ const ESTIMATORS: [(&str, &str); 6] = [
     ("pdis", "Per-decision importance sampling"),
     ("is", "Importance sampling"),
 ];
+
+fn verdict(difference: Estimate, goal: Goal, other: &str) -> Markup {
+    html! { p { strong {
+        @if difference.low <= 0.0 && difference.high >= 0.0 { "These records do not show that the policy differs from " }
+        @else if difference.value * goal.sign() > 0.0 { "By these records the policy would have done better than " }
+        @else { "By these records the policy would have done worse than " }
+        (other) ": the difference is " (estimate(difference)) "."
+    } } }
+}
+
+fn by_estimator(headings: [&str; 2], columns: [&BTreeMap<String, Estimate>; 2]) -> Markup {
+    let row = |(key, name): (&str, &str)| vec![name.to_owned(), estimate(columns[0][key]), estimate(columns[1][key])];
+    table(&["Estimator", headings[0], headings[1]], ESTIMATORS.map(row))
+}
+
+fn reach(overlap: &Overlap) -> Markup {
+    html! {
+        li { "The effective sample size is " (number(overlap.effective_sample_size())) "." }
+        li { (percent(overlap.patients)) " of patients had care that the policy might have given too." }
+        li { "The mean weight is " (number(overlap.mean_weight)) "; it is near 1 where the records hold all that the policy would do." }
+        @if overlap.missing > 0.0 { li { "Intervals allow for any outcome on the " (percent(overlap.missing)) " of its paths that they lack." } }
+    }
+}
 
 pub fn evaluation(policy: &str, cohort: &Cohort, evaluation: &Evaluation) -> Result<String> {
     let (outcome, overlap) = (&cohort.schema.outcome, &evaluation.overlap);
@@ -33,22 +58,22 @@ pub fn evaluation(policy: &str, cohort: &Cohort, evaluation: &Evaluation) -> Res
         @if cohort.synthetic { (made_up_notice()) }
         p { "The care that was given earned " strong { (estimate(evaluation.observed)) } "." }
         @if let Some((estimates, differences)) = evaluation.estimates.as_ref().zip(evaluation.differences.as_ref()) {
-            @let gain = differences["wdr"];
-            p { strong {
-                @if gain.low <= 0.0 && gain.high >= 0.0 { "These records do not show that the policy differs from it." }
-                @else if gain.value * outcome.goal.sign() > 0.0 { "By these records the policy would have done better." }
-                @else { "By these records the policy would have done worse." }
-            } }
-            @let row = |(key, name): (&str, &str)| vec![name.to_owned(), estimate(estimates[key]), estimate(differences[key])];
-            (table(&["Estimator", "The policy's value", "Less observed care"], ESTIMATORS.map(row)))
+            (verdict(differences["wdr"], outcome.goal, "that care"))
+            (by_estimator(["The policy's value", "Less observed care"], [estimates, differences]))
         }
         @if let Some(reason) = &evaluation.reason { p.notice { "There is no estimate: " (reason) "." } }
+        @if let Some(against) = &evaluation.against {
+            h2 { "Against " (against.name) }
+            @if let Some((estimates, differences)) = against.estimates.as_ref().zip(against.differences.as_ref()) {
+                (verdict(differences["wdr"], outcome.goal, &against.name))
+                (by_estimator(["The second policy's value", "The first less the second"], [estimates, differences]))
+            }
+            @if let Some(reason) = &against.reason { p.notice { "There is no difference to report: " (reason) "." } }
+            @if let Some(overlap) = &against.overlap { p { "For the second policy:" } ul { (reach(overlap)) } }
+        }
         h2 { "How far the records reach" }
         ul {
-            li { "The effective sample size is " (number(evaluation.effective_sample_size)) "." }
-            li { (percent(overlap.patients)) " of patients had care that the policy might have given too." }
-            li { "The mean weight is " (number(overlap.mean_weight)) "; it is near 1 where the records hold all that the policy would do." }
-            @if overlap.missing > 0.0 { li { "Intervals allow for any outcome on the " (percent(overlap.missing)) " of its paths that they lack." } }
+            (reach(overlap))
             @if evaluation.propensities == "estimated" {
                 li { "The chance of each treatment was estimated from the features. Whatever else swayed the clinicians biases the result." }
             } @else { li { "The chance of each treatment was taken from the records." } }

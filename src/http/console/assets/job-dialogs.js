@@ -2,9 +2,10 @@
 
 import { post } from "./api.js";
 import { formDialog } from "./dialog.js";
-import { fieldGrid, numberField, selectField, textField } from "./fields.js";
+import { fieldGrid, nodesOf, numberField, selectField, textField } from "./fields.js";
 import { METHODS } from "./format.js";
 import { go, links } from "./links.js";
+import { policyChoices, policyFields } from "./policy-fields.js";
 
 export async function startJob(kind, request) {
   go(links.job((await post(`/admin/${kind}`, request)).id));
@@ -50,8 +51,18 @@ export function simulateDialog(model, sources) {
   });
 }
 
-export function evaluateDialog(model, sources) {
+/** `others` are the ids of other models with the same outcome. */
+export function evaluateDialog(model, sources, treatments, others) {
   const source = sourceField("Records", sources);
+  const policy = policyFields({ name: "policy", label: "Policy", choices: policyChoices([model], treatments) });
+  const against = policyFields({
+    name: "against",
+    label: "Against",
+    hint: "The result has the difference between the two, on the same patients.",
+    blank: "The care that was given",
+    choices: policyChoices([...others, model], treatments),
+  });
+  const policies = [...policy.fields, ...against.fields];
   const afterEnd = textField({
     name: "after_end",
     label: "Count a visit that never came as",
@@ -61,16 +72,25 @@ export function evaluateDialog(model, sources) {
   const settings = [
     numberField({ name: "horizon", label: "Visits that count", placeholder: "All" }),
     numberField({ name: "discount", label: "Discount", placeholder: "1" }),
+    selectField({ name: "selection", label: "Selection", choices: ["sampling", "greedy", "information"] }),
+    numberField({ name: "draws", label: "Draws", placeholder: "The model's own" }),
+    numberField({ name: "min_support", label: "Least support", placeholder: "20" }),
   ];
   const numberOrWord = (text) => (Number.isFinite(Number(text)) ? Number(text) : text);
   formDialog({
     title: "Evaluate",
-    text: "Estimates from past records what this model would have earned.",
-    fields: [source, afterEnd, ...settings],
-    layout: [source.node, fieldGrid(settings), afterEnd.node],
+    text: "Estimates from past records what this model, or a fixed policy, would have earned.",
+    fields: [source, ...policies, afterEnd, ...settings],
+    layout: [source.node, nodesOf(policies), fieldGrid(settings), afterEnd.node],
     label: "Evaluate",
-    submit: ({ source, after_end: end, ...rest }) =>
-      startJob("evaluate", { model, ...source, ...rest, after_end: numberOrWord(end) }),
+    submit: (values) =>
+      startJob("evaluate", {
+        ...values.source,
+        ...policy.read(values),
+        ...Object.fromEntries(settings.map(({ name }) => [name, values[name]])),
+        against: against.read(values),
+        after_end: numberOrWord(values.after_end),
+      }),
   });
 }
 
