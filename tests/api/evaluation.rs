@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::*;
-use crate::real_data::public_file;
+use crate::real_data::{public_bytes, public_file};
 
 const MEANING: &str = "patient=patient&time=visit&treatment=treatment&outcome=adas13&goal=minimize&features=age,sex,tau,ptau,fdg,av45,latest_adas13,diagnosis";
 
@@ -88,6 +88,79 @@ fn a_policy_that_the_records_cannot_speak_for_gets_no_estimate() {
     assert!(
         text(&result["reason"]).contains("effective sample size") && number(&result["effective_sample_size"]) < 20.0
     );
+}
+
+/// A trial in which b is 2 worse than a. The last column is right for a only.
+fn trial() -> String {
+    let row = |patient: usize| {
+        let is_b = usize::from(patient.is_multiple_of(4));
+        format!("{},{},{},0.75\n", ["a", "b"][is_b], 10 + 2 * is_b + patient % 3, [0.75, 0.25][is_b])
+    };
+    "drug,pain,chance,chance_of_a\n".to_owned() + &(0..600).map(row).collect::<String>()
+}
+
+const TRIAL: &str = "treatment=drug&outcome=pain&goal=minimize&features=";
+
+#[test]
+fn against_takes_every_form_of_policy() {
+    let database = Database::sqlite();
+    let server = database.serve(&[]);
+    let upload = |column: &str| {
+        server.upload(&format!("/admin/datasets?{TRIAL}&propensity={column}"), trial()).expect(201)["id"].clone()
+    };
+    let dataset = upload("chance");
+    let model = &server.run_job("train", json!({"dataset": dataset}))["model"];
+    let job = |against: Value| json!({"dataset": dataset, "policy": {"always": "b"}, "against": against});
+    for (against, truth) in [
+        (json!({"always": "a"}), 2.0),
+        (json!({"policy": {"always": "a"}}), 2.0),
+        (json!({"model": model}), 2.0),
+        (json!("uniform"), 1.0),
+        (json!("observed"), 1.5),
+    ] {
+        let result = server.run_job("evaluate", job(against));
+        let difference = &result["against"]["differences"]["wdr"];
+        assert!(covers(difference, truth) && number(&difference["low"]) > truth - 0.4, "{result}");
+        assert!(server.get(text(&result["report"])).text().contains("The first less the second"));
+    }
+    let refusal = |job: Value| server.post("/admin/evaluate", job);
+    refusal(job(json!({"always": "c"}))).refused(422, "unknown_treatment", "against.always");
+    refusal(job(json!({"model": "none"}))).refused(422, "unknown_model", "against");
+    refusal(job(json!("best"))).refused(422, "invalid_field", "against");
+    let wrong = json!({"dataset": upload("chance_of_a"), "policy": "uniform"});
+    refusal(wrong).refused(422, "invalid_propensity", "`propensity`");
+}
+
+#[test]
+fn the_command_line_takes_against() {
+    let database = Database::sqlite();
+    std::fs::write(database.folder.path().join("trial.csv"), trial()).unwrap();
+    std::fs::write(database.folder.path().join("a.json"), r#"{"always": "a"}"#).unwrap();
+    let table = format!("trial.csv --{}", TRIAL.replace('&', " --"));
+    database.output(&format!("train {table}"));
+    let command = |against: &str| format!("evaluate {table} --propensity=chance --always=b --against={against}");
+    for (against, truth) in [("a", 2.0), ("a.json", 2.0), ("model.safetensors", 2.0), ("observed", 1.5)] {
+        let result: Value = serde_json::from_str(&database.output(&command(against))).unwrap();
+        assert!(covers(&result["against"]["differences"]["wdr"], truth), "{result}");
+    }
+    assert!(database.refusal(&command("c")).contains("--against"));
+}
+
+/// The simulated cohort of R's ipw, in which 29 patients are treated throughout and none of them dies.
+#[test]
+#[ignore = "needs REGIMEN_TEST_DATA"]
+fn on_haartdat_always_treating_has_a_risk_from_zero_to_about_a_tenth() {
+    let database = Database::sqlite();
+    let server = database.serve(&[]);
+    let query = "patient=patient&time=fuptime&treatment=haartind&outcome=event&goal=minimize&features=sex,age,cd4.sqrt";
+    let dataset =
+        &server.upload(&format!("/admin/datasets?{query}"), public_bytes("trials/haartdat.csv.gz")).expect(201)["id"];
+    let result = server.run_job("evaluate", json!({"dataset": dataset, "policy": {"always": "1"}, "after_end": 0}));
+    for estimate in result["estimates"].as_object().unwrap().values() {
+        assert_eq!(estimate["low"], 0.0, "{result}");
+        assert!((0.0..0.03).contains(&number(&estimate["value"])), "{result}");
+        assert!((0.08..0.35).contains(&number(&estimate["high"])), "{result}");
+    }
 }
 
 #[test]

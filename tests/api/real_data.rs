@@ -8,8 +8,12 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 pub fn public_file(path: &str) -> String {
+    String::from_utf8(public_bytes(path)).unwrap()
+}
+
+pub fn public_bytes(path: &str) -> Vec<u8> {
     let folder = std::env::var("REGIMEN_TEST_DATA").expect("REGIMEN_TEST_DATA is not set");
-    std::fs::read_to_string(format!("{folder}/{path}")).unwrap()
+    std::fs::read(format!("{folder}/{path}")).unwrap()
 }
 
 pub fn rows(table: &str, separator: u8) -> Vec<HashMap<String, String>> {

@@ -43,7 +43,8 @@ def test_an_analyst_goes_from_a_trial_to_a_served_recommendation(console):
 
     train_and_open_the_model(console)
     expect(console.report).to_contain_text("cd420")
-    console.in_dialog("Evaluate", "Evaluate")
+    console.in_dialog("Evaluate", "Evaluate", {"Against": "Always 0"})
+    expect(console.report).to_contain_text("better than always 0: the difference is")
     expect(console.report).to_contain_text(re.compile("effective sample size", re.I))
     console.follow("Back to the model")
     console.in_dialog("Activate", "Activate", {"Program": "actg"})

@@ -1,14 +1,14 @@
 //! Inputs in forms that let a linear model follow skewed and curved features.
 //!
-//! A skewed input x becomes its normal score z = Φ⁻¹(rank), and x − z is kept beside it, so that a line in either can
-//! be fitted. Curves are linear splines in z.
+//! An input x with a long tail becomes its normal score z = Φ⁻¹(rank). Where the two differ, the remainder x − z is a
+//! further term, so that a line in either can be fitted. Curves are linear splines in z.
 
 use crate::numerics::{Moments, normal_quantile};
 
 /// An input with fewer values is a flag or a category.
 const LEAST_VALUES: usize = 5;
 /// The root mean square of x − z above which they count as different.
-const SKEWED: f64 = 0.15;
+const DIFFERENT: f64 = 0.15;
 const MOST_KNOTS: usize = 5;
 /// Over all inputs. Many inputs get fewer knots each.
 const MOST_SPLINES: usize = 60;
@@ -18,7 +18,8 @@ struct Number {
     moments: Moments,
     /// (value, normal score), in rising order.
     scores: Vec<(f64, f64)>,
-    is_skewed: bool,
+    has_remainder: bool,
+    has_long_tail: bool,
 }
 
 impl Number {
@@ -31,9 +32,13 @@ impl Number {
             scores.push((tied[0], normal_quantile((below + 0.5 * tied.len() as f64) / values.len() as f64)));
             below += tied.len() as f64;
         }
-        let number = Self { input, moments: values.iter().copied().collect(), scores, is_skewed: false };
+        let moments = values.iter().copied().collect();
+        let number = Self { input, moments, scores, has_remainder: false, has_long_tail: false };
         let squares: f64 = values.iter().map(|&value| (number.standardise(value) - number.score(value)).powi(2)).sum();
-        Some(Self { is_skewed: squares / values.len() as f64 > SKEWED * SKEWED, ..number })
+        let has_remainder = squares / values.len() as f64 > DIFFERENT * DIFFERENT;
+        let ends = [number.scores[0], number.scores[number.scores.len() - 1]];
+        let reaches_further = ends.iter().any(|&(value, score)| number.standardise(value).abs() > score.abs());
+        Some(Self { has_remainder, has_long_tail: has_remainder && reaches_further, ..number })
     }
 
     fn standardise(&self, value: f64) -> f64 {
@@ -51,8 +56,9 @@ impl Number {
 pub struct Basis {
     numbers: Vec<Number>,
     knots: Vec<f64>,
-    /// How many linear terms and splines `expand` gives.
+    /// How many linear terms `expand` gives. They end with the remainders.
     pub linear: usize,
+    pub remainders: usize,
     pub splines: usize,
 }
 
@@ -62,9 +68,11 @@ impl Basis {
         let number = |input: usize| Number::new(input, rows.iter().map(|row| row[input]).collect());
         let numbers: Vec<Number> = (0..width).filter_map(number).collect();
         let knots = (MOST_SPLINES / numbers.len().max(1)).min(MOST_KNOTS);
+        let remainders = numbers.iter().filter(|number| number.has_remainder).count();
         Self {
             knots: (1..=knots).map(|knot| 4.0 * knot as f64 / (knots + 1) as f64 - 2.0).collect(),
-            linear: width + numbers.iter().filter(|number| number.is_skewed).count(),
+            linear: width + remainders,
+            remainders,
             splines: knots * numbers.len(),
             numbers,
         }
@@ -76,8 +84,10 @@ impl Basis {
         for number in &self.numbers {
             let value = row[number.input];
             let score = number.score(value);
-            if number.is_skewed {
+            if number.has_long_tail {
                 row[number.input] = score;
+            }
+            if number.has_remainder {
                 row.push(number.standardise(value) - score);
             }
             // Each hinge opens away from the middle, so that few are large at once.

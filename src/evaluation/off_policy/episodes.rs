@@ -57,7 +57,9 @@ impl<'a> Episodes<'a> {
         let (linear, splines) = self.inputs(patient, visit);
         let treatments = self.examples.inputs.treatments();
         let flags = (0..if treatments <= 64 { treatments } else { 0 }).map(|flag| f64::from(treatment == Some(flag)));
-        linear.iter().chain(more).copied().chain(flags).chain(splines).map(|input| input as f32).collect()
+        let (plain, remainders) = linear.split_at(linear.len() - self.basis.remainders);
+        let optional = remainders.iter().copied().chain(splines);
+        plain.iter().chain(more).copied().chain(flags).chain(optional).map(|input| input as f32).collect()
     }
 
     pub fn chances(&self, progress: &Progress) -> Result<Chances> {
@@ -78,7 +80,7 @@ impl<'a> Episodes<'a> {
             Example { patient, inputs, last, class: treatments[visit] }
         };
         let examples: Vec<_> = self.schedule.visits().map(example).collect();
-        propensity::estimate(&examples, self.examples.inputs.treatments() + 1, self.basis.splines, progress)
+        propensity::estimate(&examples, self.examples.inputs.treatments() + 1, &self.basis, progress)
     }
 
     fn log_chances_of_staying(&self, progress: &Progress) -> Result<Vec<f64>> {
@@ -97,7 +99,7 @@ impl<'a> Episodes<'a> {
                 examples.push(Example { patient, inputs, last: None, class: usize::from(step < visits.len()) });
             }
         }
-        let chances = propensity::estimate(&examples, 2, self.basis.splines, progress)?;
+        let chances = propensity::estimate(&examples, 2, &self.basis, progress)?;
         Ok(examples.iter().zip(chances).filter(|(example, _)| example.class == 1).map(|(_, chance)| chance).collect())
     }
 

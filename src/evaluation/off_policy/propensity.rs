@@ -9,6 +9,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
+use super::basis::Basis;
 use crate::error::Result;
 use crate::numerics::neural::{Adam, Dense, Layers, matrix, values};
 use crate::numerics::random;
@@ -30,7 +31,7 @@ pub fn fold_of(patient: usize, folds: usize) -> usize {
 
 pub struct Example {
     pub patient: usize,
-    /// A constant first, and the splines last.
+    /// A constant first, and a basis's remainders and splines last.
     pub inputs: Vec<f32>,
     /// The class that the patient had last, which tends to be kept.
     pub last: Option<usize>,
@@ -115,10 +116,10 @@ impl Classifier {
     }
 }
 
-/// The log-chance of each example's class. The last `splines` inputs are splines of the others.
-pub fn estimate(examples: &[Example], classes: usize, splines: usize, progress: &Progress) -> Result<Vec<f64>> {
+/// The log-chance of each example's class.
+pub fn estimate(examples: &[Example], classes: usize, basis: &Basis, progress: &Progress) -> Result<Vec<f64>> {
     let fit = |width, has_hidden_layer| cross_fitted(examples, classes, Shape { width, has_hidden_layer }, progress);
-    let width = examples.first().map_or(0, |example| example.inputs.len() - splines);
+    let width = examples.first().map_or(0, |example| example.inputs.len() - basis.remainders - basis.splines);
     let linear = fit(width, false)?;
     // In a small trial the slopes are mostly noise, which costs much of the effective sample.
     let constant = fit(1, false)?;
@@ -127,8 +128,10 @@ pub fn estimate(examples: &[Example], classes: usize, splines: usize, progress: 
         if other.iter().sum::<f64>() > best.iter().sum::<f64>() + CLEAR_GAIN { other } else { best }
     };
     let mut best = better(better(linear, shrunk), constant);
-    if splines > 0 {
-        best = better(best, fit(width + splines, false)?);
+    let mut wider = width;
+    for more in [basis.remainders, basis.splines].into_iter().filter(|&more| more > 0) {
+        wider += more;
+        best = better(best, fit(wider, false)?);
     }
     Ok(better(best, fit(width, true)?))
 }

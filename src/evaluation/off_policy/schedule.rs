@@ -95,7 +95,7 @@ impl Schedule {
         require!(
             horizon == 0 || horizon >= least,
             "invalid_setting",
-            "`horizon` is {horizon}, and this dataset's outcomes come as late as visit {least}, with none before"
+            "`horizon` is {horizon}, and must reach visit {least}, where some histories have their first outcome"
         );
         let most =
             if stand_in.is_some() { limits::HISTORY_VISITS } else { longest }.min(limits::EVALUATED_VISITS / patients);

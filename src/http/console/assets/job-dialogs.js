@@ -74,7 +74,7 @@ export function evaluateDialog(model, sources, treatments, others) {
     numberField({ name: "discount", label: "Discount", placeholder: "1" }),
     selectField({ name: "selection", label: "Selection", choices: ["sampling", "greedy", "information"] }),
     numberField({ name: "draws", label: "Draws", placeholder: "The model's own" }),
-    numberField({ name: "min_support", label: "Least support", placeholder: "20" }),
+    numberField({ name: "min_support", label: "Fewest training visits", placeholder: "20" }),
   ];
   const numberOrWord = (text) => (Number.isFinite(Number(text)) ? Number(text) : text);
   formDialog({
