@@ -1,5 +1,6 @@
 """The console, for an analyst."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -43,8 +44,7 @@ def test_an_analyst_goes_from_a_trial_to_a_served_recommendation(console):
 
     train_and_open_the_model(console)
     expect(console.report).to_contain_text("cd420")
-    console.in_dialog("Evaluate", "Evaluate", {"Against": "Always 0"})
-    expect(console.report).to_contain_text("better than always 0: the difference is")
+    console.in_dialog("Evaluate", "Evaluate")
     expect(console.report).to_contain_text(re.compile("effective sample size", re.I))
     console.follow("Back to the model")
     console.in_dialog("Activate", "Activate", {"Program": "actg"})
@@ -158,3 +158,18 @@ def test_a_dropped_table_with_a_leaking_feature_trains_only_once_that_is_confirm
     expect(console.page.get_by_role("alert")).to_contain_text('"ward" gives away')
     console.submit("It is known before choosing: train again")
     expect(console.page.get_by_text("succeeded")).to_be_visible()
+
+
+def test_a_policy_is_evaluated_against_another(console):
+    console.open_as_admin("models", train(console.server, ["a", "b"]))
+    console.in_dialog("Evaluate", "Evaluate", {"Against": "Always b"})
+    expect(console.report).to_contain_text(re.compile(r"always b: the difference is \S+ \(\S+ to \S+\)"))
+
+    console.follow("Back to the model")
+    console.button("Evaluate").click()
+    choices = {"Policy": "Always a", "Against": "A table of chances", "Against: the table": "{"}
+    console.submit("Evaluate", choices)
+    expect(console.page.get_by_role("dialog")).to_contain_text("Enter JSON")
+    table = {"feature": "age", "chances": {age: {"b": 1} for age in range(7)}}
+    console.submit("Evaluate", {"Against: the table": json.dumps(table)})
+    expect(console.report).to_contain_text("Against a table of chances by age")
