@@ -156,8 +156,10 @@ fn verdict(gain: Option<Estimate>, sides: &[Side; 2]) -> String {
         Some(gain) if gain.high < 0.0 => "The active model predicts these outcomes clearly better.",
         Some(_) => "Neither model predicts these outcomes clearly better.",
     };
-    let has_seen_them = sides.iter().any(|side| side.model.description.program == side.cohort.program);
+    let has_seen_them = sides
+        .iter()
+        .any(|side| side.model.description.program == side.cohort.program || side.model.was_trained_on(side.cohort));
     let caveat =
-        if has_seen_them { " A model that was trained on this program looks better here than it is." } else { "" };
+        if has_seen_them { " A model that was trained on these patients looks better here than it is." } else { "" };
     format!("{finding}{caveat}")
 }

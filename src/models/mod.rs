@@ -8,6 +8,7 @@ pub mod diagnostics;
 pub mod evidence;
 pub mod examples;
 mod family;
+pub mod fingerprint;
 pub mod gaussians;
 pub mod inputs;
 pub mod kds;
@@ -26,7 +27,7 @@ pub use diagnostics::card::{
 };
 pub use diagnostics::scores::calibration;
 pub use family::Abilities;
-pub use model::{Description, Model};
+pub use model::{Description, Model, RETRAIN};
 pub use prediction::{Draws, Posterior, Prediction, Situation, Values, check_finite};
 pub use predictor::{AnyPredictor, Belief, Future, Plan, Predictor};
 pub use training::{Decoding, Latent, Method, Training};

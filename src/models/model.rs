@@ -10,15 +10,19 @@ use utoipa::ToSchema;
 use super::diagnostics::leaks;
 use super::evidence::Analysis;
 use super::family::{Family, Task};
+use super::fingerprint::Fingerprint;
 use super::kds::{Kds, Rule};
 use super::registry::FAMILIES;
 use super::switches::Switches;
 use super::thesis::Thesis;
 use super::{AnyPredictor, Decoding, ModelCard, Situation, Training, checkpoint};
-use crate::domain::{Cohort, CohortSize, Schema, Visit};
+use crate::domain::{Cohort, CohortSize, Schema, Visit, Warning};
 use crate::error::{Error, Result, require};
 use crate::numerics::damaged;
 use crate::progress::Progress;
+
+/// The code of the warning on a model of checkpoint format 1.
+pub const RETRAIN: &str = "retrain";
 
 /// All that a checkpoint says of itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -44,17 +48,10 @@ fn first_format() -> u32 {
 }
 
 impl Description {
-    /// For a model from before the checks that keep one from being sure and wrong.
-    pub fn advice_to_retrain(&self) -> Option<&'static str> {
-        (self.format == 1).then_some("Retrain this model: release 0.1.0 trained it, and it can be sure and wrong.")
-    }
-
-    /// With that advice first on its card.
-    pub fn advising(mut self) -> Self {
-        if let Some(advice) = self.advice_to_retrain().filter(|advice| !self.card.summary.iter().any(|it| it == advice))
-        {
-            self.card.summary.insert(0, advice.to_owned());
-        }
+    /// With what this release has to say of an earlier one's model.
+    pub fn with_warnings(mut self) -> Self {
+        let advice = "release 0.1.0 trained this model, and it can be sure and wrong; retrain it";
+        self.card.warnings = Vec::from_iter((self.format == 1).then(|| Warning::new(RETRAIN, advice)));
         self
     }
 }
@@ -63,6 +60,8 @@ impl Description {
 struct Header {
     description: Description,
     switches: Switches,
+    #[serde(default)]
+    fingerprint: Option<Fingerprint>,
     /// One entry, under its family's name.
     structure: BTreeMap<String, Box<RawValue>>,
 }
@@ -74,11 +73,13 @@ impl Header {
     }
 }
 
+#[derive(Clone)]
 pub struct Model {
     /// From the checkpoint's bytes.
     pub id: String,
     pub description: Description,
     pub predictor: Arc<dyn AnyPredictor>,
+    fingerprint: Option<Fingerprint>,
     checkpoint_bytes: usize,
 }
 
@@ -104,7 +105,8 @@ impl Model {
             format: checkpoint::FORMAT,
         };
         progress.reach(1.0)?;
-        checkpoint::write(&Header { description, switches: Switches::made_in(cohort), structure }, &arrays)
+        let (switches, fingerprint) = (Switches::made_in(cohort), Some(Fingerprint::of(cohort)));
+        checkpoint::write(&Header { description, switches, fingerprint, structure }, &arrays)
     }
 
     /// Roughly the bytes that training takes at its peak. A stored cohort is held twice while it is unpacked.
@@ -114,7 +116,7 @@ impl Model {
 
     /// Opens a checkpoint, which may come from anywhere.
     pub fn load(bytes: &[u8]) -> Result<Self> {
-        let Header { description, switches, structure } = checkpoint::read_header(bytes)?;
+        let Header { description, switches, fingerprint, structure } = checkpoint::read_header(bytes)?;
         let schema = &description.schema;
         schema.check().map_err(damaged)?;
         if description.card.support.len() != schema.treatments.len() {
@@ -123,8 +125,8 @@ impl Model {
         let found = FAMILIES.iter().find_map(|family| Some((family, structure.get(family.name)?)));
         let (family, structure) = found.ok_or_else(|| damaged("its kind of model is unknown to this release"))?;
         let predictor = (family.load)(schema, structure, &checkpoint::read_arrays(bytes)?, switches)?;
-        let (id, description) = (Self::id_of(bytes), description.advising());
-        let model = Self { id, description, predictor, checkpoint_bytes: bytes.len() };
+        let (id, description) = (Self::id_of(bytes), description.with_warnings());
+        let model = Self { id, description, predictor, fingerprint, checkpoint_bytes: bytes.len() };
         model.try_out().map_err(damaged)?;
         Ok(model)
     }
@@ -156,11 +158,24 @@ impl Model {
         let (mut structure, description) = (header.structure_of::<Kds>()?, header.description);
         structure.rule = rule;
         let predictor = Arc::new(Kds::load(&description.schema, structure, &checkpoint::read_arrays(bytes)?)?);
-        Ok(Self { id: Self::id_of(bytes), description, predictor, checkpoint_bytes: bytes.len() })
+        Ok(Self {
+            id: Self::id_of(bytes),
+            description,
+            predictor,
+            fingerprint: header.fingerprint,
+            checkpoint_bytes: bytes.len(),
+        })
     }
 
     pub fn schema(&self) -> &Schema {
         &self.description.schema
+    }
+
+    /// Whether many of a cohort's patients are among those that it learned from.
+    pub fn was_trained_on(&self, cohort: &Cohort) -> bool {
+        let card = &self.description.card;
+        self.fingerprint.as_ref().is_some_and(|fingerprint| fingerprint.is_shared_by(cohort, self.schema()))
+            || card.visits == cohort.visit_count() && card.data_hash == cohort.hash()
     }
 
     /// Whether reading this many visits and deciding takes long enough to hold up other requests.

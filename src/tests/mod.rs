@@ -1,5 +1,6 @@
 //! Tests that cross modules. Those of the running server are under `tests/`.
 
+mod evidence;
 mod fuzz;
 mod models;
 mod nonlinear;

@@ -207,6 +207,17 @@ fn own_responses_are_learned_with_honest_intervals() {
 }
 
 #[test]
+fn intervals_allow_for_a_course_that_noise_or_a_yes_or_no_hides() {
+    let noisy = NoiseSettings { outcome_noise: 5.0, ..NoiseSettings::default() };
+    for (simulator, flaws) in [("alzheimer", noisy), ("alzheimer_yes_no", NoiseSettings::default())] {
+        let model = train(&logs(simulator, flaws, 3_000, 6, 51), Training::default());
+        for checkup in &simulate(simulator, flaws, &model, 6, Baseline::Uniform)[0].checkups {
+            assert!(checkup.interval_coverage.unwrap() > 0.8, "{simulator}: {:?}", checkup.interval_coverage);
+        }
+    }
+}
+
+#[test]
 fn small_noisy_data_do_about_as_well_as_the_best_single_treatment() {
     let flaws = NoiseSettings { outcome_noise: 10.0, ..NoiseSettings::default() };
     let ratio = |seed| {

@@ -120,3 +120,33 @@ fn treatments_are_told_apart_for_an_outcome_far_below_the_usual() {
     let small = decide(&model, &[(A, 1e-6)], 1e-6, [true; 2]);
     assert!(small.probabilities[B] > 0.9, "{small:?}");
 }
+
+#[test]
+fn a_linear_model_knows_where_it_extrapolates_too() {
+    let model = train(300, 4, |patient, random| {
+        let x = normal(random);
+        let treatment = usize::from(x > -0.5 && random.random());
+        (x, None, treatment, x + (patient % 5) as f64 - treatment as f64 + normal(random))
+    });
+    let (unlike, like) = (decide(&model, &[], -1.5, [true; 2]), decide(&model, &[], 1.0, [true; 2]));
+    assert_eq!((unlike.extrapolated, like.extrapolated), (vec![false, true], vec![false, false]));
+}
+
+#[test]
+fn a_trials_better_arm_is_advised_to_a_patient_on_the_other() {
+    let model = train(300, 4, |patient, random| {
+        let x = normal(random);
+        (x, None, patient % 2, x * x - 3.0 * (patient % 2) as f64 + 0.5 * normal(random))
+    });
+    let decision = decide(&model, &[(A, 0.0), (A, 0.0)], 0.0, [true; 2]);
+    assert!(decision.ranking(&[true; 2]) == [B, A] && b_less_a(&decision) < -2.0, "{decision:?}");
+}
+
+#[test]
+fn no_interval_passes_an_end_at_which_outcomes_pile_up() {
+    let model = train(400, 1, |patient, random| {
+        (normal(random), None, patient % 2, 1.0 + f64::from(random.random_bool([0.2, 0.005][patient % 2])))
+    });
+    let intervals = decide(&model, &[], 0.0, [true; 2]).intervals.unwrap();
+    assert!(intervals[B][0] == 1.0 && intervals[A][1] < 2.0, "{intervals:?}");
+}

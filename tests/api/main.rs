@@ -11,6 +11,7 @@ mod docs;
 mod durability;
 mod erasure;
 mod evaluation;
+mod evidence;
 mod exclusions;
 mod harness;
 mod insight;

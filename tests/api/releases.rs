@@ -61,6 +61,7 @@ fn a_released_database_answers_as_it_did_and_care_goes_on() {
             let patient = "/v1/programs/memory/patients/Zo%C3%AB";
             let next = server.post(&format!("{patient}/recommendations"), json!({"context": {"tau": 320}})).expect(201);
             assert_eq!(next["visit"], 4);
+            assert!(list(&next["warnings"]).iter().any(|warning| warning["code"] == "retrain"));
             assert_eq!(next["excluded"][0], "memantine_20mg");
             let dataset = &server.get("/admin/datasets").expect(200)["items"][0]["id"];
             assert_eq!(server.run_job("train", json!({"dataset": dataset}))["visits"], 120);
@@ -120,6 +121,10 @@ fn a_released_checkpoint_earns_what_it_did() {
         for saved in lines(release, "regrets.jsonl") {
             let checkpoint = fs::read(fixture(release, text(&saved["checkpoint"]))).unwrap();
             let model = &server.upload("/admin/models", checkpoint).expect(201)["id"];
+            assert_eq!(
+                server.get(&format!("/admin/models/{}", text(model))).json["card"]["warnings"][0]["code"],
+                "retrain"
+            );
             let simulation = json!({"model": model, "simulator": saved["simulator"], "patients": 20, "rounds": 4,
                 "selection": "greedy", "min_support": 0, "baselines": []});
             let regret =

@@ -87,7 +87,8 @@ impl Weighted {
         let choices = target.choices(episodes.examples.cohort, &schedule.counted, &progress.part(0.0, 0.8))?;
         let steps = episodes.steps(chances, &choices, &fitted_values::fit(episodes, &choices, progress)?);
         let overlap = Overlap::of(&steps, schedule.horizon);
-        let reason = overlap.reason(&steps, &choices, schedule, chances.are_logged);
+        let for_overlap = || overlap.reason(&steps, &choices, schedule, chances.are_logged);
+        let reason = target.reason_to_withhold(episodes.examples.cohort).or_else(for_overlap);
         drop(choices);
         let terms: Vec<_> = steps.iter().map(|steps| Contributions::new(steps, schedule.discount)).collect();
         let estimates = estimate(&terms);

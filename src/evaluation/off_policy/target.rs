@@ -19,6 +19,7 @@ pub struct Target {
     policy: Policy,
     /// A slow policy is not asked about a patient once their recorded care has left its path for good.
     is_slow: bool,
+    model: Option<Box<Model>>,
 }
 
 pub fn probability_of(choice: &Choice, treatment: usize) -> f64 {
@@ -31,13 +32,27 @@ impl Target {
             name: format!("model {}", model.id),
             policy: Policy::of_model(model, protocol, "dataset", recorded)?,
             is_slow: model.description.training.abilities().plans,
+            model: Some(model.clone().into()),
         })
     }
 
     /// Messages call it by the request's `field`.
     pub fn fixed(policy: &FixedPolicy, field: &'static str, recorded: &Schema) -> Result<Self> {
         let predictor = policy.in_terms_of(field, recorded)?;
-        Ok(Self { name: policy.name(), policy: Policy::of_baseline(predictor.into(), recorded), is_slow: false })
+        Ok(Self {
+            name: policy.name(),
+            policy: Policy::of_baseline(predictor.into(), recorded),
+            is_slow: false,
+            model: None,
+        })
+    }
+
+    /// A model has learned its own patients' luck, so on them it would look better than it is.
+    pub(super) fn reason_to_withhold(&self, cohort: &Cohort) -> Option<String> {
+        self.model.as_ref().is_some_and(|model| model.was_trained_on(cohort)).then(|| {
+            "the model was trained on these patients; evaluate it on others, or read the `benefit` on its card"
+                .to_owned()
+        })
     }
 
     /// For each patient's counted visits.

@@ -20,6 +20,7 @@ pub fn model_card(id: &str, model: &Description) -> Result<String> {
             ", and " @if schema.outcome.goal.sign() < 0.0 { "less" } @else { "more" } " is better. It has not been clinically validated."
         }
         @if model.synthetic { (made_up_notice()) }
+        @for detail in card.warnings.iter().filter_map(|warning| warning.detail.as_ref()) { p.notice { "Warning: " (detail) "." } }
         ul.findings { @for sentence in &card.summary { li { (sentence) } } }
         (evidence::contrasts(schema, &card.evidence))
         (evidence::benefit(&card.evidence))

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::assignment::{Assignment, Design};
 use super::summary;
-use crate::domain::Cohort;
+use crate::domain::{Cohort, Warning};
 use crate::error::Result;
 use crate::models::evidence::{Analysis, Evidence};
 use crate::numerics::Moments;
@@ -28,6 +28,9 @@ pub struct ModelCard {
     /// What the card says, in plain words.
     #[serde(default)]
     pub summary: Vec<String>,
+    /// Each answer repeats them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
     /// Whether some contrast is clear, after Bonferroni's correction.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub treatments_differ: Option<bool>,
@@ -54,6 +57,7 @@ impl ModelCard {
             support: cohort.support(),
             data_hash: cohort.hash(),
             summary: Vec::new(),
+            warnings: Vec::new(),
             treatments_differ: Some(treatments_differ),
             assignment: Some(assignment),
             evidence,

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::domain::{Cohort, Visit};
 use crate::models::covariates::{Covariates, Moment, Past, Recall};
 use crate::models::inputs::Inputs;
-use crate::numerics::{Moments, random};
+use crate::numerics::{Moments, quantile, random};
 
 /// The commonest are compared.
 pub const MOST_TREATMENTS: usize = 32;
@@ -181,13 +181,16 @@ fn given(cohort: &Cohort, patient: usize, scope: Scope) -> Vec<(usize, f64)> {
 }
 
 /// Whether each patient's treatments are far more even than chance would make them, by Pearson's χ².
+/// Those who left early did not finish their schedule, so the longest quarter of the records decide.
 fn is_crossover(cohort: &Cohort, given: &[Vec<(usize, f64)>]) -> bool {
     let support = cohort.support();
     let (total, treatments) = (support.iter().sum::<usize>() as f64, support.iter().filter(|&&it| it > 0).count());
+    let visits = |own: &Vec<(usize, f64)>| own.iter().map(|(_, count)| count).sum::<f64>();
     let chi_squared = |own: &Vec<(usize, f64)>| {
-        let visits: f64 = own.iter().map(|(_, count)| count).sum();
-        own.iter().map(|&(it, count)| count * count * total / (visits * support[it] as f64)).sum::<f64>() - visits
+        own.iter().map(|&(it, count)| count * count * total / support[it] as f64).sum::<f64>() / visits(own)
+            - visits(own)
     };
-    let squares: Moments = given.iter().filter(|own| !own.is_empty()).map(chi_squared).collect();
-    squares.mean < 0.5 * (treatments as f64 - 1.0)
+    let least = quantile(&mut Vec::from_iter(given.iter().map(visits)), 0.75).max(2.0);
+    let squares: Moments = given.iter().filter(|own| visits(own) >= least).map(chi_squared).collect();
+    squares.count > 0.0 && squares.mean < 0.5 * (treatments as f64 - 1.0)
 }

@@ -3,17 +3,17 @@
 //! The rest is the patient's hidden course, and belongs in the interval of an expected outcome. Predictions are the
 //! same however the two are split, so the fit itself does not tell.
 
-use std::f64::consts::FRAC_2_PI;
-
 use super::fit::{Effort, Fit};
+use super::objective::Forecast;
 use super::search::Search;
 use crate::error::Result;
+use crate::numerics::{Moments, normal_density, normal_quantile};
 use crate::progress::Progress;
 
 const EFFORT: Effort = Effort { stages: 4, least_gain: 1.0 };
 
 /// In the filter's units. `None` where patients come once, and so show no course.
-pub fn variance(search: Search, fit: &Fit, progress: &Progress) -> Result<Option<f64>> {
+pub fn variance(search: Search, fit: &Fit, held_out: &[Forecast], progress: &Progress) -> Result<Option<f64>> {
     let (weights, fitted) = (&fit.weights, fit.weights.dynamics());
     if !weights.shape.repeats {
         return Ok(None);
@@ -27,7 +27,16 @@ pub fn variance(search: Search, fit: &Fit, progress: &Progress) -> Result<Option
     let (blind, total) = (blind.weights.dynamics(), fitted.drift + fitted.noise);
     Ok(Some(match weights.likelihood.is_additive() {
         true => total.min(blind.drift + blind.noise),
-        // The probit's own noise may be course too. A yes or no reveals at most 2/π of it, and the rest persists.
-        false => total * (1.0 - (1.0 - FRAC_2_PI) * blind.persistence.powi(2)),
+        // The probit's own noise may be course too. What a yes or no does not reveal of it persists.
+        false => total * (1.0 - (1.0 - revealed(held_out)) * blind.persistence.powi(2)),
     }))
+}
+
+/// The share of a latent value's variance that its sign explains, φ(z)² / p(1 − p), as a mean over the forecasts.
+fn revealed(forecasts: &[Forecast]) -> f64 {
+    let share = |forecast: &Forecast| {
+        let chance = (0.5 + forecast.expected / 2.0).clamp(1e-4, 1.0 - 1e-4);
+        normal_density(normal_quantile(chance)).powi(2) / (chance * (1.0 - chance))
+    };
+    forecasts.iter().take(5_000).map(share).collect::<Moments>().mean
 }

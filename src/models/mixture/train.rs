@@ -104,7 +104,7 @@ fn finish(
         nonlinear: None,
         overlap: None,
         bounds: [None; 2],
-        chance: chance::variance(search, &fit, progress)?,
+        chance: chance::variance(search, &fit, held_out, progress)?,
         signal: signal(&contrasts, &shares),
     };
     let found = findings(linear, held_out, &contrasts, &shares, scale * outcome_unit(linear, weights));

@@ -31,7 +31,7 @@ impl TryFrom<ModelRow> for ModelView {
     type Error = Error;
 
     fn try_from(row: ModelRow) -> Result<Self> {
-        let description = Description::advising(json::read(&row.description)?);
+        let description = Description::with_warnings(json::read(&row.description)?);
         Ok(Self { description, id: row.id, created_at: row.created_at })
     }
 }

@@ -14,9 +14,6 @@ use crate::numerics::{pick, rounded};
 use crate::services::option::TreatmentOption;
 use crate::store::VisitRow;
 
-/// The code of a warning about the model itself.
-pub(super) const RETRAIN: &str = "retrain";
-
 /// All that an answer depends on besides the visits. It is stored with the answer, which can then be computed again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct DecisionInputs {
@@ -47,7 +44,7 @@ pub(super) fn answer(id: String, past: &CachedBelief, inputs: &DecisionInputs, v
     let postdated = || Warning::new("unusual_date", "this visit is dated over a year from now");
     let of_gap = day.zip(past.day).and_then(|(now, before)| schema.gap_warning(now - before));
     warnings.extend(of_gap.or_else(|| inputs.is_postdated.then(postdated)));
-    warnings.extend(model.description.advice_to_retrain().map(|advice| Warning::new(RETRAIN, advice)));
+    warnings.extend(model.description.card.warnings.iter().cloned());
 
     let formulary = Formulary::new(&schema.treatments, &serving.ingredients);
     let eligibility = Eligibility::new(&formulary, &inputs.exclude, &inputs.standing, &mut warnings);

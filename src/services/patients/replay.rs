@@ -5,10 +5,11 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::answer::Answer;
-use super::answering::{DecisionInputs, RETRAIN};
+use super::answering::DecisionInputs;
 use super::chart::{Patients, Request};
 use crate::error::{Error, Result, quoted};
 use crate::json;
+use crate::models::RETRAIN;
 use crate::store::AuditEntry;
 
 /// A past recommendation, and the same computed again from what is stored.

@@ -46,7 +46,7 @@ function failure({ request, error }) {
   return notice("error", el("p", format.sentence(error.detail)), overrule);
 }
 
-function trained({ model, patients, visits, held_out: heldOut, baseline, subtypes = [] }) {
+function trained({ model, patients, visits, summary = [], held_out: heldOut, baseline, subtypes = [] }) {
   const regression = baseline?.rmse != null && `Plain regression: ${format.number(baseline.rmse)}`;
   const aside = linkButton(links.model(model), "Read the model card", "primary");
   return card(
@@ -57,6 +57,7 @@ function trained({ model, patients, visits, held_out: heldOut, baseline, subtype
       subtypes.length > 0 && ["Subtypes", subtypes.length],
       heldOut?.rmse != null && ["Held-out error (RMSE)", format.number(heldOut.rmse), regression],
     ),
+    summary.slice(0, 2).map((sentence) => el("p", sentence)),
   );
 }
 
