@@ -28,7 +28,9 @@ def main() -> None:
             problem = acic(arguments.data, replication)
             means = pd.read_csv(arguments.data / f"acic2016/zymu_{replication + 1}.csv").loc[problem.train.index]
             truth = (means.mu1 - means.mu0).mean()
-            contrast = train(regimen, problem.train, problem.features, goal="maximize", **TOKEN_MODEL).card["contrasts"][0]
+            contrast = train(regimen, problem.train, problem.features, goal="maximize", **TOKEN_MODEL).card[
+                "contrasts"
+            ][0]
             forest = in_r(arguments.rscript, problem, "average", arguments.trees)[0][0]
             errors.append([contrast["value"] - truth, forest - truth])
     rows = [[replication, *map(number, pair)] for replication, pair in enumerate(errors)]

@@ -1,4 +1,4 @@
-"""Public trials and cohorts, each with the answer of a standard analysis: regression, GEE or AIPW with robust errors."""
+"""Public trials and cohorts, each with the answer of a standard analysis with robust errors."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

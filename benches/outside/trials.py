@@ -1,4 +1,4 @@
-"""Sets a card's contrasts on public tables beside standard analyses, and counts its claims once the arms are shuffled."""
+"""Sets a card's contrasts on public tables beside standard analyses, and counts its claims on shuffled arms."""
 
 import os
 from collections.abc import Iterator
