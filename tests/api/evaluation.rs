@@ -99,6 +99,12 @@ fn trial() -> String {
     "drug,pain,chance,chance_of_a\n".to_owned() + &(0..600).map(row).collect::<String>()
 }
 
+/// Other patients with the same difference, since a model is not judged on its own.
+fn earlier_trial() -> String {
+    let row = |patient: usize| format!("{},{}.5\n", ["a", "b"][patient % 2], 9 + 2 * (patient % 2) + patient % 3);
+    "drug,pain\n".to_owned() + &(0..400).map(row).collect::<String>()
+}
+
 const TRIAL: &str = "treatment=drug&outcome=pain&goal=minimize&features=";
 
 #[test]
@@ -109,7 +115,8 @@ fn against_takes_every_form_of_policy() {
         server.upload(&format!("/admin/datasets?{TRIAL}&propensity={column}"), trial()).expect(201)["id"].clone()
     };
     let dataset = upload("chance");
-    let model = &server.run_job("train", json!({"dataset": dataset}))["model"];
+    let earlier = &server.upload(&format!("/admin/datasets?{TRIAL}"), earlier_trial()).expect(201)["id"];
+    let model = &server.run_job("train", json!({"dataset": earlier}))["model"];
     let job = |against: Value| json!({"dataset": dataset, "policy": {"always": "b"}, "against": against});
     for (against, truth) in [
         (json!({"always": "a"}), 2.0),
@@ -136,9 +143,11 @@ fn the_command_line_takes_against() {
     let database = Database::sqlite();
     std::fs::write(database.folder.path().join("trial.csv"), trial()).unwrap();
     std::fs::write(database.folder.path().join("a.json"), r#"{"always": "a"}"#).unwrap();
-    let table = format!("trial.csv --{}", TRIAL.replace('&', " --"));
-    database.output(&format!("train {table}"));
-    let command = |against: &str| format!("evaluate {table} --propensity=chance --always=b --against={against}");
+    std::fs::write(database.folder.path().join("earlier.csv"), earlier_trial()).unwrap();
+    let columns = TRIAL.replace('&', " --");
+    database.output(&format!("train earlier.csv --{columns}"));
+    let command =
+        |against: &str| format!("evaluate trial.csv --{columns} --propensity=chance --always=b --against={against}");
     for (against, truth) in [("a", 2.0), ("a.json", 2.0), ("model.safetensors", 2.0), ("observed", 1.5)] {
         let result: Value = serde_json::from_str(&database.output(&command(against))).unwrap();
         assert!(covers(&result["against"]["differences"]["wdr"], truth), "{result}");

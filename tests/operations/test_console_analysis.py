@@ -162,7 +162,7 @@ def test_a_dropped_table_with_a_leaking_feature_trains_only_once_that_is_confirm
 
 def test_a_policy_is_evaluated_against_another(console):
     console.open_as_admin("models", train(console.server, ["a", "b"]))
-    console.in_dialog("Evaluate", "Evaluate", {"Against": "Always b"})
+    console.in_dialog("Evaluate", "Evaluate", {"Policy": "Always a", "Against": "Always b"})
     expect(console.report).to_contain_text(re.compile(r"always b: the difference is \S+ \(\S+ to \S+\)"))
 
     console.follow("Back to the model")
