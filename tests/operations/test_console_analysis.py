@@ -161,11 +161,12 @@ def test_a_dropped_table_with_a_leaking_feature_trains_only_once_that_is_confirm
 
 
 def test_a_policy_is_evaluated_against_another(console):
-    console.open_as_admin("models", train(console.server, ["a", "b"]))
+    model = train(console.server, ["a", "b"])
+    console.open_as_admin("models", model)
     console.in_dialog("Evaluate", "Evaluate", {"Policy": "Always a", "Against": "Always b"})
     expect(console.report).to_contain_text(re.compile(r"always b: the difference is \S+ \(\S+ to \S+\)"))
 
-    console.follow("Back to the model")
+    console.go("models", model)
     console.button("Evaluate").click()
     choices = {"Policy": "Always a", "Against": "A table of chances", "Against: the table": "{"}
     console.submit("Evaluate", choices)
