@@ -296,6 +296,12 @@ paths:
         required: false
         schema:
           type: string
+      - name: reference
+        in: query
+        description: 'The treatment that others are compared with. Default: one named like a control, else the commonest.'
+        required: false
+        schema:
+          type: string
       - name: propensity
         in: query
         description: The column with the chance that each treatment had of being given.
@@ -1930,6 +1936,42 @@ components:
         description: The outcome of each visit that never came.
       - $ref: '#/components/schemas/Censored'
       description: What to count once a history has ended.
+    Against:
+      oneOf:
+      - type: string
+        description: The care that was given.
+        enum:
+        - observed
+      - type: object
+        description: A model's id. It is served with the same settings as the first.
+        required:
+        - model
+        properties:
+          model:
+            type: string
+            description: A model's id. It is served with the same settings as the first.
+      - type: object
+        required:
+        - policy
+        properties:
+          policy:
+            $ref: '#/components/schemas/FixedPolicy'
+      - type: object
+        required:
+        - always
+        properties:
+          always:
+            type: string
+      - type: string
+        enum:
+        - uniform
+      - type: object
+        required:
+        - table
+        properties:
+          table:
+            $ref: '#/components/schemas/ChanceTable'
+      description: 'A second policy, for the paired difference: a model, a fixed policy, or the care that was given.'
     Allergen:
       type: object
       properties:
@@ -2134,6 +2176,25 @@ components:
           - object
           - 'null'
           description: What changed, with the old values. Null once the patient is erased.
+    Balance:
+      type: object
+      description: |-
+        The largest gap between a treatment and the reference, in a covariate's mean or its spread, in standard deviations.
+        Under 0.1 is usually called balanced.
+      required:
+      - covariate
+      - before
+      - after
+      properties:
+        covariate:
+          type: string
+        before:
+          type: number
+          format: double
+        after:
+          type: number
+          format: double
+          description: Weighted by the inverse of the propensities. The regression takes up what is left.
     Band:
       type: object
       description: Outcomes whose predictions were alike. A calibrated model's `predicted` lies within `observed`.
@@ -2168,6 +2229,46 @@ components:
       - low_epsilon
       - high_epsilon
       - value_alone
+    Benefit:
+      type: object
+      description: A visit's gain in the outcome's units, with a 95% interval. More is better.
+      required:
+      - over_usual_care
+      - over_best_single
+      - best_single
+      - by_share_treated
+      properties:
+        over_usual_care:
+          $ref: '#/components/schemas/Estimate'
+        over_best_single:
+          $ref: '#/components/schemas/Estimate'
+        best_single:
+          type: string
+          description: The treatment with the best contrast.
+        by_share_treated:
+          type: array
+          items:
+            $ref: '#/components/schemas/Estimate'
+          description: |-
+            The gain over the reference for all, if a tenth, two tenths and so on get the model's best other treatment.
+            Those whom it expects to gain most come first.
+    Branch:
+      type: object
+      required:
+      - conditions
+      - treatment
+      - share
+      properties:
+        conditions:
+          type: array
+          items:
+            type: string
+        treatment:
+          type: string
+        share:
+          type: number
+          format: double
+          description: Of the patients, or of the visits where they switch.
     Caller:
       type: object
       required:
@@ -2199,6 +2300,45 @@ components:
       - support
       - data_hash
       properties:
+        contrasts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Contrast'
+          description: Each other treatment against the reference.
+          default: []
+        benefit:
+          oneOf:
+          - $ref: '#/components/schemas/Benefit'
+            description: From the default method, where the treatments can be compared.
+          - type: 'null'
+          default: null
+        subgroups:
+          type: array
+          items:
+            $ref: '#/components/schemas/Subgroup'
+          default: []
+        rule:
+          oneOf:
+          - $ref: '#/components/schemas/Rule'
+            description: Where a few questions clearly do better than one treatment for all.
+          - type: 'null'
+          default: null
+        balance:
+          type: array
+          items:
+            $ref: '#/components/schemas/Balance'
+          description: The least balanced first.
+          default: []
+        courses:
+          type: array
+          items:
+            $ref: '#/components/schemas/Course'
+          description: Of the commonest treatments, as observed.
+          default: []
+        corrected_for_dropout:
+          type: boolean
+          description: Whether a mixed model has allowed for uneven dropout, where each visit would otherwise count once.
+          default: false
         held_out:
           $ref: '#/components/schemas/HeldOut'
           default:
@@ -2269,11 +2409,16 @@ components:
           items:
             type: string
           description: What the card says, in plain words.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+          description: Each answer repeats them.
         treatments_differ:
           type:
           - boolean
           - 'null'
-          description: Whether the treatments clearly differ on average. Left out by a method that estimates no effects.
+          description: Whether some contrast is clear, after Bonferroni's correction.
         assignment:
           oneOf:
           - $ref: '#/components/schemas/Assignment'
@@ -2615,6 +2760,79 @@ components:
           description: The commonest changes of first option.
         verdict:
           type: string
+    Contrast:
+      type: object
+      description: '`treatment` minus `reference`, in the outcome''s units and not shrunk, with a 95% interval.'
+      required:
+      - treatment
+      - reference
+      - scope
+      properties:
+        treatment:
+          type: string
+        reference:
+          type: string
+        scope:
+          $ref: '#/components/schemas/Scope'
+        value:
+          type:
+          - number
+          - 'null'
+          format: double
+        low:
+          type:
+          - number
+          - 'null'
+          format: double
+        high:
+          type:
+          - number
+          - 'null'
+          format: double
+        ratio:
+          oneOf:
+          - $ref: '#/components/schemas/Estimate'
+            description: Of the two means, for an outcome that is never negative.
+          - type: 'null'
+        overlap:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'The share of visits that it speaks for: those of patients like whom some got each treatment.'
+        e_value:
+          oneOf:
+          - $ref: '#/components/schemas/EValue'
+            description: For observational data.
+          - type: 'null'
+        reason:
+          type:
+          - string
+          - 'null'
+          description: Why there are no numbers.
+    Course:
+      type: object
+      required:
+      - treatment
+      - patients
+      - dropout
+      - outcomes
+      properties:
+        treatment:
+          type: string
+        patients:
+          type: integer
+          description: The patients who started on it.
+          minimum: 0
+        dropout:
+          type: number
+          format: double
+          description: The share of them with fewer outcomes than the upper quartile of all patients have.
+        outcomes:
+          type: array
+          items:
+            $ref: '#/components/schemas/VisitMean'
+          description: Not adjusted for anything.
     Dataset:
       type: object
       description: A table as it was read.
@@ -2687,6 +2905,11 @@ components:
           $ref: '#/components/schemas/Schema'
         card:
           $ref: '#/components/schemas/Card'
+        format:
+          type: integer
+          format: int32
+          description: The checkpoint format of the release that trained it.
+          minimum: 0
     Design:
       type: string
       description: As far as the records show it.
@@ -2727,6 +2950,23 @@ components:
         drifted:
           type: boolean
           description: Whether the shift, or the growth in missing values, is both large and beyond chance.
+    EValue:
+      type: object
+      description: |-
+        The risk ratio that a hidden confounder would need, with both the treatment and the outcome (VanderWeele and Ding,
+        2017).
+      required:
+      - value
+      - limit
+      properties:
+        value:
+          type: number
+          format: double
+          description: To explain the whole contrast.
+        limit:
+          type: number
+          format: double
+          description: To make its interval reach no difference.
     Effect:
       type: object
       description: A treatment's adjusted effect on the outcome, against the mix of treatments given in training.
@@ -2853,6 +3093,10 @@ components:
           oneOf:
           - $ref: '#/components/schemas/FixedPolicy'
           - type: 'null'
+        against:
+          oneOf:
+          - $ref: '#/components/schemas/Against'
+          - type: 'null'
     EvaluateResult:
       type: object
       required:
@@ -2883,6 +3127,11 @@ components:
             $ref: '#/components/schemas/Estimate'
           propertyNames:
             type: string
+        against:
+          oneOf:
+          - $ref: '#/components/schemas/PolicyContrast'
+            description: The comparison with the request's `against`.
+          - type: 'null'
         reason:
           type:
           - string
@@ -2941,6 +3190,11 @@ components:
             $ref: '#/components/schemas/Estimate'
           propertyNames:
             type: string
+        against:
+          oneOf:
+          - $ref: '#/components/schemas/PolicyContrast'
+            description: The comparison with the request's `against`.
+          - type: 'null'
         reason:
           type:
           - string
@@ -2966,6 +3220,48 @@ components:
         discount:
           type: number
           format: double
+    Evidence:
+      type: object
+      properties:
+        contrasts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Contrast'
+          description: Each other treatment against the reference.
+          default: []
+        benefit:
+          oneOf:
+          - $ref: '#/components/schemas/Benefit'
+            description: From the default method, where the treatments can be compared.
+          - type: 'null'
+          default: null
+        subgroups:
+          type: array
+          items:
+            $ref: '#/components/schemas/Subgroup'
+          default: []
+        rule:
+          oneOf:
+          - $ref: '#/components/schemas/Rule'
+            description: Where a few questions clearly do better than one treatment for all.
+          - type: 'null'
+          default: null
+        balance:
+          type: array
+          items:
+            $ref: '#/components/schemas/Balance'
+          description: The least balanced first.
+          default: []
+        courses:
+          type: array
+          items:
+            $ref: '#/components/schemas/Course'
+          description: Of the commonest treatments, as observed.
+          default: []
+        corrected_for_dropout:
+          type: boolean
+          description: Whether a mixed model has allowed for uneven dropout, where each visit would otherwise count once.
+          default: false
     Exclusions:
       type: object
       description: Standing exclusions, such as allergies. Each names a treatment or an ingredient, and covers every treatment that holds it.
@@ -3817,6 +4113,11 @@ components:
           $ref: '#/components/schemas/Schema'
         card:
           $ref: '#/components/schemas/Card'
+        format:
+          type: integer
+          format: int32
+          description: The checkpoint format of the release that trained it.
+          minimum: 0
         id:
           type: string
         created_at:
@@ -4192,6 +4493,48 @@ components:
           items:
             type: string
       additionalProperties: false
+    PolicyContrast:
+      type: object
+      description: A second policy, on the same patients.
+      required:
+      - name
+      properties:
+        name:
+          type: string
+          description: The second policy, in words.
+        estimates:
+          type:
+          - object
+          - 'null'
+          description: Its value, by estimator.
+          additionalProperties:
+            $ref: '#/components/schemas/Estimate'
+          propertyNames:
+            type: string
+        differences:
+          type:
+          - object
+          - 'null'
+          description: The evaluated policy's value less the second's, from the same resamples.
+          additionalProperties:
+            $ref: '#/components/schemas/Estimate'
+          propertyNames:
+            type: string
+        reason:
+          type:
+          - string
+          - 'null'
+          description: Why there are no differences.
+        effective_sample_size:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Left out for the care that was given, as is `overlap`.
+        overlap:
+          oneOf:
+          - $ref: '#/components/schemas/Overlap'
+          - type: 'null'
     PolicyResult:
       type: object
       description: Lists have one entry a round. Regret is in the outcome's units, against the patient's own best treatment.
@@ -4415,6 +4758,20 @@ components:
           items:
             $ref: '#/components/schemas/Guess'
           description: Best first.
+    Rule:
+      type: object
+      required:
+      - branches
+      - over_best_single
+      properties:
+        branches:
+          type: array
+          items:
+            $ref: '#/components/schemas/Branch'
+          description: Each patient meets the conditions of exactly one.
+        over_best_single:
+          $ref: '#/components/schemas/Estimate'
+          description: As in `benefit`. Each patient is judged by the rule that other patients gave.
     Schema:
       type: object
       required:
@@ -4437,6 +4794,16 @@ components:
           - $ref: '#/components/schemas/Summary'
             description: The natural logarithm of one plus the days between visits, where the records tell them.
           - type: 'null'
+        reference:
+          type:
+          - string
+          - 'null'
+          description: The treatment that others are compared with, where the upload named one.
+    Scope:
+      type: string
+      enum:
+      - course
+      - visit
     Scrubbed:
       type: object
       description: How far a deletion has reached into the database's files. Its tables hold nothing of it either way.
@@ -4746,6 +5113,41 @@ components:
           format: int32
           description: 'An older result is not used for a feature. Default: any age.'
           minimum: 0
+    Subgroup:
+      type: object
+      description: |-
+        A contrast among some patients, with a 95% interval. One that stands out is no finding unless its feature is among
+        the `modifiers`.
+      required:
+      - value
+      - low
+      - high
+      - feature
+      - group
+      - treatment
+      - reference
+      - patients
+      properties:
+        value:
+          type: number
+          format: double
+        low:
+          type: number
+          format: double
+        high:
+          type: number
+          format: double
+        feature:
+          type: string
+        group:
+          type: string
+        treatment:
+          type: string
+        reference:
+          type: string
+        patients:
+          type: integer
+          minimum: 0
     Subtype:
       type: object
       required:
@@ -4946,6 +5348,45 @@ components:
       - synthetic
       - report
       properties:
+        contrasts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Contrast'
+          description: Each other treatment against the reference.
+          default: []
+        benefit:
+          oneOf:
+          - $ref: '#/components/schemas/Benefit'
+            description: From the default method, where the treatments can be compared.
+          - type: 'null'
+          default: null
+        subgroups:
+          type: array
+          items:
+            $ref: '#/components/schemas/Subgroup'
+          default: []
+        rule:
+          oneOf:
+          - $ref: '#/components/schemas/Rule'
+            description: Where a few questions clearly do better than one treatment for all.
+          - type: 'null'
+          default: null
+        balance:
+          type: array
+          items:
+            $ref: '#/components/schemas/Balance'
+          description: The least balanced first.
+          default: []
+        courses:
+          type: array
+          items:
+            $ref: '#/components/schemas/Course'
+          description: Of the commonest treatments, as observed.
+          default: []
+        corrected_for_dropout:
+          type: boolean
+          description: Whether a mixed model has allowed for uneven dropout, where each visit would otherwise count once.
+          default: false
         held_out:
           $ref: '#/components/schemas/HeldOut'
           default:
@@ -5016,11 +5457,16 @@ components:
           items:
             type: string
           description: What the card says, in plain words.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+          description: Each answer repeats them.
         treatments_differ:
           type:
           - boolean
           - 'null'
-          description: Whether the treatments clearly differ on average. Left out by a method that estimates no effects.
+          description: Whether some contrast is clear, after Bonferroni's correction.
         assignment:
           oneOf:
           - $ref: '#/components/schemas/Assignment'
@@ -5177,6 +5623,27 @@ components:
         extrapolated:
           type: boolean
           description: Whether the records lack it for patients like this one. It is not the pick while another option is not.
+    VisitMean:
+      type: object
+      description: The mean outcome of those who had the treatment at a visit, counted from 1.
+      required:
+      - value
+      - low
+      - high
+      - visit
+      properties:
+        value:
+          type: number
+          format: double
+        low:
+          type: number
+          format: double
+        high:
+          type: number
+          format: double
+        visit:
+          type: integer
+          minimum: 0
     VisitPatch:
       type: object
       description: 'A JSON merge patch: a member that is left out stays, and a null clears.'

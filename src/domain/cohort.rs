@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::names::is_control;
 use super::{FeatureKind, OutcomeKind, Schema, Summary};
 use crate::error::{Error, Result, require};
 use crate::numerics::{Moments, normalise};
@@ -169,16 +168,6 @@ impl Cohort {
         let mut counts = vec![0; self.schema.treatments.len()];
         self.visits().filter_map(|visit| visit.outcome.and(visit.treatment)).for_each(|given| counts[given] += 1);
         counts
-    }
-
-    /// The treatment that others are compared with: the one named, or one named like a control, or the commonest.
-    pub fn reference(&self) -> usize {
-        let (Schema { treatments, reference, .. }, support) = (&self.schema, self.support());
-        let rank = |&it: &usize| {
-            let is_control = support[it] > 0 && treatments[it].split('+').all(is_control);
-            (reference.as_ref() == Some(&treatments[it]), is_control, support[it], std::cmp::Reverse(it))
-        };
-        (0..treatments.len()).max_by_key(rank).unwrap_or_default()
     }
 
     /// Whether patients change treatment. A few who do, as in any trial, do not count.

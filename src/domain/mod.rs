@@ -12,7 +12,7 @@ mod translation;
 pub use cohort::{Cohort, CohortSize, Visit, days};
 pub use context::{Context, Warning};
 pub use feature::{Feature, FeatureKind};
-pub use names::{check_name, fold, fold_id, position, tidy, yes_or_no};
+pub use names::{check_name, fold, fold_id, is_control, position, tidy, yes_or_no};
 pub use outcomes::{Goal, Likelihood, Observation, Outcome, OutcomeKind, Terms};
 pub use schema::{OTHER_TREATMENT, Schema};
 pub use summary::Summary;

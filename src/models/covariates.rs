@@ -11,6 +11,8 @@ const MOST_TREATMENTS: usize = 32;
 const MOST_AVERAGED: usize = 32;
 /// The ends of the calendar are rounded to this many days, so that neither is a patient's own date.
 const CALENDAR_STEP: f64 = 10.0;
+/// 1980, in days since 1970.
+const EARLIEST_DATE: f64 = 3_652.0;
 
 pub const DATE: &str = "the date";
 pub const LAST_TREATMENT: &str = "the last treatment";
@@ -80,8 +82,7 @@ impl Covariates {
     pub fn of(cohort: &Cohort, recall: Recall) -> Self {
         let first_day = |patient| cohort.history(patient).next()?.day;
         let mut starts: Vec<f64> = (0..cohort.patient_count()).filter_map(first_day).collect();
-        let is_staggered = !starts.is_empty() && quantile(&mut starts, 0.25) < quantile(&mut starts, 0.75);
-        let calendar = is_staggered.then(|| {
+        let calendar = is_staggered(&mut starts).then(|| {
             let mut days: Vec<f64> = cohort.visits().filter_map(|visit| visit.day).collect();
             let [first, last] = [0.01, 0.99].map(|share| quantile(&mut days, share) / CALENDAR_STEP);
             [first.floor(), last.floor() + 1.0].map(|steps| steps * CALENDAR_STEP)
@@ -185,6 +186,15 @@ impl Covariates {
         }
         table
     }
+}
+
+/// Whether patients started at different times. Where days count from each one's own start, some only missed a visit.
+fn is_staggered(starts: &mut [f64]) -> bool {
+    if starts.is_empty() {
+        return false;
+    }
+    let [low, median, high] = [0.25, 0.5, 0.75].map(|share| quantile(starts, share));
+    low < high || median > EARLIEST_DATE && starts.iter().filter(|&&start| start != median).count() >= 5
 }
 
 fn with_value([sum, count]: [f64; 2], value: f64) -> [f64; 2] {

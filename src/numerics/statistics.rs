@@ -27,6 +27,12 @@ pub fn student_quantile(probability: f64, freedom: f64) -> f64 {
     z * series(&terms, freedom.recip())
 }
 
+/// Wilson and Hilferty: the cube root of χ² over its degrees of freedom is nearly normal.
+pub fn chi_squared_tail(chi_squared: f64, freedom: f64) -> f64 {
+    let variance = 2.0 / (9.0 * freedom);
+    normal_cdf((1.0 - variance - (chi_squared / freedom).cbrt()) / variance.sqrt())
+}
+
 pub fn logit(probability: f64) -> f64 {
     (probability / (1.0 - probability)).ln()
 }

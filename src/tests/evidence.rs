@@ -118,18 +118,93 @@ fn a_course_is_not_adjusted_for_what_it_changed() {
 
 #[test]
 fn skewed_repeated_outcomes_make_few_false_claims() {
-    let claims = (0..200).map(|seed| {
-        let card = card(&cohort(120, seed, |patient, random| {
+    let counts = false_claims(200, |seed| {
+        cohort(120, seed, |patient, random| {
             let (context, level) = (features(random), normal(random));
             let visits = random.random_range(1..10);
             (0..visits)
                 .map(|_| (context, patient % 2, (level + 0.5 * context[0] + 0.5 * normal(random)).exp()))
                 .collect()
-        }));
-        [card.treatments_differ == Some(true), !card.findings.modifiers.is_empty()].map(usize::from)
+        })
     });
-    let counts = claims.fold([0; 2], |sums, claims| [sums[0] + claims[0], sums[1] + claims[1]]);
     assert!(counts.iter().all(|&count| count <= 16), "{counts:?}");
+}
+
+/// Of this many tables, how many cards claim a difference and how many a modifier.
+fn false_claims(tables: u64, table: impl Fn(u64) -> Cohort) -> [usize; 2] {
+    let cards = Vec::from_iter((0..tables).map(|seed| card(&table(seed))));
+    let count = |claims: fn(&&ModelCard) -> bool| cards.iter().filter(claims).count();
+    [count(|card| card.treatments_differ == Some(true)), count(|card| !card.findings.modifiers.is_empty())]
+}
+
+#[test]
+fn rare_outcomes_in_a_small_arm_make_few_false_claims() {
+    let table = |seed, patients, risk: f64, most: u32| {
+        cohort(patients, seed, |patient, random| {
+            let outcome = f64::from(random.random_bool(risk)) * f64::from(random.random_range(1..=most));
+            vec![(features(random), usize::from(patient % 10 == 0), outcome)]
+        })
+    };
+    for counts in [
+        false_claims(100, |seed| table(seed, 300, 0.05, 3)),
+        false_claims(100, |seed| yes_no(table(seed, 1_000, 0.02, 1))),
+    ] {
+        assert!(counts.iter().all(|&count| count <= 9), "{counts:?}");
+    }
+}
+
+#[test]
+fn uneven_dropout_makes_no_difference_between_equal_arms() {
+    let after_a_bad_outcome = |seed| {
+        cohort(400, seed, |patient, random| {
+            let (context, level) = (features(random), normal(random));
+            let mut visits = Vec::from_iter((0..6).map(|_| (context, patient % 2, level + 0.5 * normal(random))));
+            visits.truncate(visits.iter().position(|it| it.1 == 1 && it.2 > 0.7).map_or(6, |last| last + 1));
+            visits
+        })
+    };
+    let before_the_drift = |seed| {
+        cohort(300, seed, |patient, random| {
+            let (context, level) = (features(random), normal(random));
+            let visits = if patient % 2 == 1 && random.random() { 2 } else { 6 };
+            (0..visits).map(|visit| (context, patient % 2, level - 0.5 * f64::from(visit) + normal(random))).collect()
+        })
+    };
+    assert!(false_claims(30, after_a_bad_outcome)[0] <= 4 && false_claims(30, before_the_drift)[0] <= 4);
+    assert!(card(&after_a_bad_outcome(0)).evidence.corrected_for_dropout);
+}
+
+#[test]
+fn many_weak_confounders_are_seen_and_removed() {
+    let table = |seed| {
+        let features = (0..20).map(|index| Feature::number(&format!("x{index}"))).collect();
+        let mut table = Cohort::new(Schema { features, ..cohort(0, 0, |_, _| Vec::new()).schema }, true);
+        let random = &mut random(seed, 0);
+        for _ in 0..200 {
+            let context = &[(); 20].map(|()| normal(random));
+            let risk = context.iter().sum::<f64>() / 20_f64.sqrt();
+            let treatment = Some(usize::from(random.random_bool(logistic(1.2 * risk))));
+            table.push(Visit { context, day: None, treatment, outcome: Some(0.7 * risk + normal(random)) }, None);
+            table.end_patient();
+        }
+        table.summarised()
+    };
+    let cards = Vec::from_iter((0..40).map(|seed| card(&table(seed))));
+    let bias = cards.iter().map(|card| contrast(card).value).sum::<f64>() / 40.0;
+    let seen = cards.iter().filter(|card| card.assignment.as_ref().unwrap().design == Design::Observational).count();
+    assert!(bias.abs() < 0.08 && seen >= 30, "{bias} {seen}");
+}
+
+#[test]
+fn a_late_wave_of_patients_on_a_new_drug_gets_no_number() {
+    let (mut table, random) = (cohort(0, 0, |_, _| Vec::new()), &mut random(1, 0));
+    for patient in 0..600 {
+        let late = usize::from(patient % 5 == 0);
+        let (day, outcome) = (Some(19_000.0 + 400.0 * late as f64), Some(late as f64 + normal(random)));
+        table.push(Visit { context: &features(random), day, treatment: Some(late), outcome }, None);
+        table.end_patient();
+    }
+    assert!(card(&table.summarised()).evidence.contrasts[0].reason.as_ref().unwrap().contains("the date"));
 }
 
 #[test]

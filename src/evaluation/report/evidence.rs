@@ -121,7 +121,7 @@ pub fn trust(Evidence { contrasts, balance, courses, .. }: &Evidence) -> Markup 
         }
         @if !balance.is_empty() {
             (table(&["Imbalance in", "Before weighting", "After"], balance.iter().map(|it| vec![it.covariate.clone(), format!("{:.2}", it.before), format!("{:.2}", it.after)])))
-            p.note { "The largest gap between a treatment's mean and the reference's, in standard deviations. Under 0.1 is usually called balanced. Where the choice looks random, nothing is weighted." }
+            p.note { "The largest gap between a treatment and the reference, in mean or spread, in standard deviations. Under 0.1 is usually called balanced. Where the choice looks random, nothing is weighted." }
         }
         @if !e_values.is_empty() {
             (table(&["E-value", "To explain it all", "To make it unclear"], e_values.into_iter().map(|(name, it)| vec![name, number(it.value), number(it.limit)])))

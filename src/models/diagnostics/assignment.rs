@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use crate::domain::Cohort;
 use crate::error::{Error, Result};
 use crate::models::inputs::{Inputs, soft_clip};
-use crate::numerics::{Moments, normal_cdf, quantile, random};
+use crate::numerics::{Moments, chi_squared_tail, quantile, random};
 
 /// Patients are sampled down to about this many visits.
 const SAMPLE: usize = 20_000;
@@ -148,9 +148,7 @@ impl Sample {
                 freedom += (groups.len() - 1) as f64;
             }
         }
-        // Wilson and Hilferty: the cube root of χ² over its degrees of freedom is nearly normal.
-        let variance = 2.0 / (9.0 * freedom);
-        (freedom > 0.0).then(|| normal_cdf((1.0 - variance - (chi_squared / freedom).cbrt()) / variance.sqrt()))
+        (freedom > 0.0).then(|| chi_squared_tail(chi_squared, freedom))
     }
 
     /// A ridge regression on half the patients scores how typical of each treatment a visit is. In the other half,

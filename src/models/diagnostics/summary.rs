@@ -4,7 +4,7 @@ use super::assignment::{Assignment, Design};
 use super::card::{Band, DEFAULT_MIN_SUPPORT, Estimate, Findings, ModelCard};
 use crate::domain::{OutcomeKind, Schema};
 use crate::error::{listed, quoted};
-use crate::models::evidence::{Benefit, Contrast, Evidence, Rule};
+use crate::models::evidence::{Benefit, Contrast, Evidence, Rule, Scope};
 use crate::numerics::significant;
 
 /// Below this, most patients are unlike those who got a treatment.
@@ -64,25 +64,38 @@ fn on_benefit(Benefit { over_best_single, over_usual_care, best_single, .. }: &B
     }
 }
 
+/// It names the best treatment, and quotes the clearest contrast.
 fn on_contrasts(card: &ModelCard, schema: &Schema) -> Option<String> {
-    let merit = |(_, estimate): &(&Contrast, Estimate)| schema.outcome.goal.sign() * estimate.value;
     let estimated = card.evidence.contrasts.iter().filter_map(|contrast| Some((contrast, contrast.estimate()?)));
-    let best = estimated.max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
-    let [treatment, reference] = [&best.0.treatment, &best.0.reference].map(|name| quoted(name));
-    let finding = match card.treatments_differ {
-        Some(true) => {
-            let first = if merit(&best) > 0.0 { &treatment } else { &reference };
+    let largest = |size: &dyn Fn(Estimate) -> f64| estimated.clone().max_by(|a, b| size(a.1).total_cmp(&size(b.1)));
+    let merit = |estimate: Estimate| schema.outcome.goal.sign() * estimate.value;
+    let (best, (clearest, estimate)) = (largest(&merit)?, largest(&|it| it.value.abs() / (it.high - it.low + 1e-300))?);
+    let [treatment, reference] = [&clearest.treatment, &clearest.reference].map(|name| quoted(name));
+    let finding = match (card.treatments_differ, schema.treatments.len()) {
+        (Some(true), _) => {
+            let first = quoted(if merit(best.1) > 0.0 { &best.0.treatment } else { &best.0.reference });
             format!("The treatments clearly differ on average, and {first} has the best estimate.")
         }
-        _ => "There is no clear difference between the treatments on average.".to_owned(),
+        (_, 2) => "There is no clear difference between the treatments on average.".to_owned(),
+        _ => format!("No treatment clearly differs from {reference} on average."),
     };
+    let scope = if clearest.scope == Scope::Visit { " at one visit" } else { "" };
+    let limit = clearest.overlap.filter(|&share| share < 0.9).map_or_else(String::new, |share| {
+        format!(
+            " That holds for the {:.0}% of visits at which either might have been given, and may not for the rest.",
+            100.0 * share
+        )
+    });
     let outcome = match &schema.outcome.kind {
         OutcomeKind::YesNo { yes, .. } => {
             format!("the chance that {} is {}", quoted(&schema.outcome.name), quoted(yes))
         }
         OutcomeKind::Number(_) => quoted(&schema.outcome.name),
     };
-    Some(format!("{finding} Against {reference}, {treatment} changes {outcome} by {}.", amount(best.1, schema)))
+    Some(format!(
+        "{finding} Against {reference}, {treatment} changes {outcome}{scope} by {}.{limit}",
+        amount(estimate, schema)
+    ))
 }
 
 /// The first reason, with every treatment that it holds for.
@@ -102,14 +115,17 @@ fn on_rule(rule: &Rule, schema: &Schema) -> String {
     )
 }
 
-fn on_dropout(Evidence { courses, .. }: &Evidence) -> Option<String> {
+fn on_dropout(Evidence { courses, corrected_for_dropout, .. }: &Evidence) -> Option<String> {
+    if *corrected_for_dropout {
+        return Some("Patients left some treatments sooner than others, so a mixed model has allowed for their earlier outcomes and for the drift over visits.".to_owned());
+    }
     let mut courses = Vec::from_iter(courses.iter().filter(|course| course.patients > 0));
     courses.sort_by(|a, b| a.dropout.total_cmp(&b.dropout));
     let (least, most) = (courses.first()?, courses.last()?);
     let variance: f64 = [least, most].iter().map(|it| 0.25 / it.patients as f64).sum();
     (most.dropout - least.dropout > UNEVEN_DROPOUT.max(2.0 * variance.sqrt())).then(|| {
         let [most, least] = [most, least].map(|it| format!("{:.0}% of those who started on {}", 100.0 * it.dropout, quoted(&it.treatment)));
-        format!("Outcomes are missing or end early for {most} and {least}. If the sicker ones left, that biases the contrasts.")
+        format!("Outcomes are missing or end early for {most} and {least}. If they left for a reason that is not recorded, that may bias the contrasts.")
     })
 }
 

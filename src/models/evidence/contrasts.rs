@@ -79,8 +79,13 @@ pub struct Comparisons<'a> {
 impl<'a> Comparisons<'a> {
     pub fn of(scores: &'a Scores<'a>) -> Self {
         let (records, mut made, mut withheld) = (scores.records, Vec::new(), Vec::new());
-        let is_positive = records.rows.iter().all(|row| row.outcome >= 0.0);
+        let [least, most] = records.cohort.bounds();
+        let is_positive = least.is_some_and(|least| least >= 0.0);
         for arm in 1..records.treatments.len() {
+            if least.is_some() && least == most && !records.is_yes_no() {
+                withheld.push((arm, "the outcome never varies".to_owned()));
+                continue;
+            }
             let share = |row: usize| scores.overlap(row, [arm, 0]);
             let overlap = Influence::mean(records, |row| (records.rows[row].weight, share(row))).value;
             if let Some(cause) = trust::inseparable_from(scores, arm, overlap) {

@@ -51,7 +51,7 @@ pub fn of(cohort: &Cohort) -> Vec<Course> {
     commonest.sort_unstable();
     let mean = |(visit, moments): (usize, &Moments)| VisitMean {
         visit,
-        estimate: Estimate::from(moments).map(|outcome| schema.outcome.bounded(outcome)),
+        estimate: if schema.outcome.likelihood().is_additive() { moments.into() } else { wilson(moments) },
     };
     let course = |treatment: usize| Course {
         treatment: schema.treatments[treatment].clone(),
@@ -60,4 +60,12 @@ pub fn of(cohort: &Cohort) -> Vec<Course> {
         outcomes: (1..).zip(&outcomes[treatment]).filter(|(_, it)| it.count >= LEAST_PATIENTS).map(mean).collect(),
     };
     commonest.into_iter().map(course).collect()
+}
+
+/// Wilson's interval for a share, which has a width even without events.
+fn wilson(&Moments { count, mean, .. }: &Moments) -> Estimate {
+    let added = 1.96_f64.powi(2);
+    let centre = (count * mean + added / 2.0) / (count + added);
+    let standard_error = (count * mean * (1.0 - mean) + added / 4.0).sqrt() / (count + added);
+    Estimate { value: mean, ..Estimate::new(centre, standard_error).map(|end| end.clamp(0.0, 1.0)) }
 }

@@ -119,6 +119,7 @@ impl Grouping {
         let state = match (question, &self.kind, answer) {
             (Question::UpTo(last), Kind::Ranges(ends), true) => format!("up to {}", ends[last]),
             (Question::UpTo(last), Kind::Ranges(ends), false) => format!("over {}{or_missing}", ends[last]),
+            (Question::Is(group), _, false) if self.count() == 2 => format!("{}{or_missing}", self.label(1 - group)),
             (Question::Is(group) | Question::UpTo(group), _, true) => self.label(group),
             (Question::Is(group) | Question::UpTo(group), _, false) => format!("not {}", self.label(group)),
         };

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::basis::Basis;
 use super::boosting::{Booster, MOST_CUTS, Tree};
 use super::records::Records;
-use super::regression::{Example, Loss, Regression};
+use super::regression::{Example, Loss, Regression, Task};
 use crate::error::Result;
 use crate::models::bins::Binned;
 use crate::numerics::Moments;
@@ -25,14 +25,6 @@ pub struct Learner<'a> {
     binned: Binned,
     basis: Basis,
     progress: &'a Progress,
-}
-
-pub struct Task<'a> {
-    pub examples: &'a [Example],
-    pub levels: usize,
-    pub loss: Loss,
-    /// The standard errors by which the regression must beat the intercepts alone.
-    pub doubt: f64,
 }
 
 /// From fits that did not see the row's patient.
@@ -61,7 +53,7 @@ impl<'a> Learner<'a> {
         let (Self { records, basis, binned, .. }, &Task { levels, loss, .. }) = (self, task);
         let folds: Vec<Fold> = (0..records.folds).map(|fold| self.fold(task, fold)).collect();
         let regress = |basis: &Basis| -> Vec<Regression> {
-            folds.par_iter().map(|fold| Regression::fit(records, basis, &fold.learned, levels, loss)).collect()
+            folds.par_iter().map(|fold| Regression::fit(records, basis, &fold.learned, task)).collect()
         };
         let scored = |examples: &[Example], fit: &Regression| -> Vec<Example> {
             let score = |it: &Example| fit.levels[it.level] + fit.score(basis, records.covariates_of(it.row));

@@ -3,11 +3,13 @@
 //! It is augmented inverse probability weighting, cross-fitted (Chernozhukov et al., 2018), with errors clustered by
 //! patient. It is right if either its regression of the outcome or its propensities are.
 
+mod balance;
 mod basis;
 mod benefit;
 mod boosting;
 mod contrasts;
 mod courses;
+mod dropout;
 mod grouping;
 mod influence;
 mod learner;
@@ -26,6 +28,7 @@ use crate::error::Result;
 use crate::models::inputs::Inputs;
 use crate::models::{Effect, HeldOutRewards};
 use crate::progress::Progress;
+use balance::{Balance, Scales};
 pub use benefit::Benefit;
 use contrasts::Comparisons;
 pub use contrasts::Contrast;
@@ -35,7 +38,6 @@ pub use records::Scope;
 pub use rule::Rule;
 use scores::Scores;
 use subgroups::Subgroup;
-use trust::Balance;
 
 /// The chance of each kind of claim, where there is nothing to claim.
 const FALSE_ALARMS: f64 = 0.05;
@@ -60,6 +62,9 @@ pub struct Evidence {
     /// Of the commonest treatments, as observed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub courses: Vec<Course>,
+    /// Whether a mixed model has allowed for uneven dropout, where each visit would otherwise count once.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub corrected_for_dropout: bool,
 }
 
 /// The evidence, and what follows from it elsewhere on the card.
@@ -79,13 +84,14 @@ impl Analysis {
     pub fn of(cohort: &Cohort, is_observational: bool, rewards: &HeldOutRewards, progress: &Progress) -> Result<Self> {
         let records = &Records::of(cohort, is_observational);
         let courses = courses::of(cohort);
-        if records.treatments.len() < 2 {
+        if records.treatments.len() < 2 || records.rows.is_empty() {
             let evidence = Evidence { contrasts: contrasts::all_withheld(records), courses, ..Evidence::default() };
             return Ok(Self { evidence, ..Self::default() });
         }
         let scores = &Scores::fit(records, progress)?;
         let comparisons = &Comparisons::of(scores);
-        let balance = trust::balance(comparisons);
+        let weight = |arm, row, own| scores.overlap(row, [arm, 0]) * scores.weight(row, own);
+        let balance = Scales::of(records).balance(&comparisons.arms()[1..], weight);
         let is_foretold = scores.is_foretold && records.scope == Scope::Course;
         let (modifiers, subgroups) = subgroups::of(comparisons);
         Ok(Self {
@@ -99,6 +105,7 @@ impl Analysis {
                 subgroups,
                 balance,
                 courses,
+                corrected_for_dropout: records.dropout.is_some(),
             },
             modifiers,
         })

@@ -6,7 +6,8 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{Cohort, Visit};
+use super::dropout::Correction;
+use crate::domain::{Cohort, Schema, Visit, is_control};
 use crate::models::covariates::{Covariates, Moment, Past, Recall};
 use crate::models::inputs::Inputs;
 use crate::numerics::{Moments, quantile, random};
@@ -33,7 +34,7 @@ pub struct Row {
     pub visit: usize,
     /// An index into [`Records::treatments`].
     pub arm: usize,
-    /// A mean over `weight` visits.
+    /// For a course, a mean that counts as `weight` visits.
     pub outcome: f64,
     pub weight: f64,
     pub fold: usize,
@@ -52,6 +53,7 @@ pub struct Records<'a> {
     /// Each patient's rows. Patients are in no order, so the first ones are a sample.
     pub patients: Vec<Range<usize>>,
     pub folds: usize,
+    pub dropout: Option<Correction>,
     pub names: Vec<String>,
     /// (rows, names)
     pub covariates: Vec<f64>,
@@ -68,7 +70,7 @@ impl<'a> Records<'a> {
         let given: Vec<_> = (0..cohort.patient_count()).map(|patient| given(cohort, patient, scope)).collect();
         let mut patient_counts = vec![0; cohort.schema.treatments.len()];
         given.iter().flatten().for_each(|&(treatment, _)| patient_counts[treatment] += 1);
-        let reference = cohort.reference();
+        let reference = reference(&cohort.schema, &patient_counts);
         let mut treatments =
             Vec::from_iter((0..patient_counts.len()).filter(|&it| patient_counts[it] >= LEAST_PATIENTS));
         treatments.sort_by_key(|&it| (it != reference, std::cmp::Reverse(patient_counts[it])));
@@ -82,12 +84,15 @@ impl<'a> Records<'a> {
         names.extend(vec![ORDER.to_owned(); if scope == Scope::Visit { 1 + NUMBERED_VISITS } else { 0 }]);
         names.extend((!is_planned).then(|| "earlier outcomes".to_owned()));
 
-        let mut order = Vec::from_iter((0..given.len()).filter(|&patient| !given[patient].is_empty()));
+        // A crossover compares patients with themselves.
+        let least_given = if is_planned && scope == Scope::Visit { 2 } else { 1 };
+        let mut order = Vec::from_iter((0..given.len()).filter(|&patient| given[patient].len() >= least_given));
         order.shuffle(&mut random(0, 2));
         let size = if scope == Scope::Course { order.len() } else { cohort.visit_count() };
         order.truncate((order.len() * most_rows(names.len(), treatments.len())).div_ceil(size.max(1)));
         let folds = if size < 8_000 { 5 } else { 2 };
         let (rows, patients) = (Vec::new(), Vec::new());
+        let dropout = (scope == Scope::Course).then(|| Correction::if_needed(cohort, &treatments)).flatten();
         let mut records = Self {
             cohort,
             scope,
@@ -97,6 +102,7 @@ impl<'a> Records<'a> {
             rows,
             patients,
             folds,
+            dropout,
             names,
             covariates: Vec::new(),
         };
@@ -117,7 +123,7 @@ impl<'a> Records<'a> {
         for (index, visit) in (first..).zip(cohort.history(patient)) {
             let (seen, weight) = match self.scope {
                 Scope::Visit => (visit, 1.0),
-                Scope::Course if index == first => whole_course(cohort, patient),
+                Scope::Course if index == first => whole_course(cohort, patient, self.dropout.as_ref()),
                 Scope::Course => break,
             };
             let arm = self.treatments.iter().position(|&treatment| seen.treatment == Some(treatment));
@@ -160,19 +166,27 @@ impl<'a> Records<'a> {
     }
 }
 
-/// A patient's visits as one, with their first treatment and their mean outcome, and how many outcomes that is.
-fn whole_course(cohort: &Cohort, patient: usize) -> (Visit<'_>, f64) {
-    let treated = || cohort.history(patient).filter(|visit| visit.treatment.is_some());
-    let outcomes: Moments = treated().filter_map(|visit| visit.outcome).collect();
-    let treatment = treated().next().and_then(|visit| visit.treatment);
-    let outcome = (outcomes.count > 0.0).then_some(outcomes.mean);
-    (Visit { treatment, outcome, ..cohort.visit(cohort.rows(patient).start) }, outcomes.count)
+/// The one named, or else one with enough patients that is named like a control, or else the commonest.
+fn reference(Schema { treatments, reference, .. }: &Schema, patient_counts: &[usize]) -> usize {
+    let rank = |&it: &usize| {
+        let is_control = patient_counts[it] >= LEAST_PATIENTS && treatments[it].split('+').all(is_control);
+        (reference.as_ref() == Some(&treatments[it]), is_control, patient_counts[it], std::cmp::Reverse(it))
+    };
+    (0..treatments.len()).max_by_key(rank).unwrap_or_default()
+}
+
+/// A patient's visits as one, with their first treatment and their mean outcome, and its weight.
+fn whole_course<'a>(cohort: &'a Cohort, patient: usize, dropout: Option<&Correction>) -> (Visit<'a>, f64) {
+    let (mean, weight) = dropout.unwrap_or(&Correction::default()).course(cohort, patient);
+    let (treatment, outcome) =
+        (cohort.history(patient).find_map(|visit| visit.treatment), (weight > 0.0).then_some(mean));
+    (Visit { treatment, outcome, ..cohort.visit(cohort.rows(patient).start) }, weight)
 }
 
 /// The treatments on which a patient has outcomes, each with their number.
 fn given(cohort: &Cohort, patient: usize, scope: Scope) -> Vec<(usize, f64)> {
     if scope == Scope::Course {
-        let (course, outcomes) = whole_course(cohort, patient);
+        let (course, outcomes) = whole_course(cohort, patient, None);
         return Vec::from_iter(course.outcome.and(course.treatment).map(|treatment| (treatment, outcomes)));
     }
     let mut all = Vec::from_iter(cohort.history(patient).filter_map(|visit| visit.outcome.and(visit.treatment)));

@@ -48,14 +48,25 @@ pub struct Example {
     pub level: usize,
 }
 
+pub struct Task<'a> {
+    pub examples: &'a [Example],
+    pub levels: usize,
+    pub loss: Loss,
+    /// If not, only curves are shrunk.
+    pub shrinks_slopes: bool,
+    /// The standard errors by which the regression must beat the intercepts alone.
+    pub doubt: f64,
+}
+
 pub struct Regression {
     pub slopes: Vec<f64>,
     pub levels: Vec<f64>,
 }
 
 impl Regression {
-    /// With an empty basis, it has only the intercepts.
-    pub fn fit(records: &Records, basis: &Basis, examples: &[Example], levels: usize, loss: Loss) -> Self {
+    /// Learns the task from some of its examples. With an empty basis, it has only the intercepts.
+    pub fn fit(records: &Records, basis: &Basis, examples: &[Example], task: &Task) -> Self {
+        let &Task { levels, loss, shrinks_slopes, .. } = task;
         let (width, size) = (basis.size(), basis.size() + levels);
         // (columns, examples)
         let mut x = Mat::<f32>::zeros(size, examples.len());
@@ -67,7 +78,7 @@ impl Regression {
                 .for_each(|(to, it)| *to = it as f32);
             column[width + example.level] = 1.0;
         }
-        let mut precisions: Vec<f64> = (0..size).map(|i| if i < width { 4.0 } else { LEVEL_WIDTH.powi(-2) }).collect();
+        let mut precisions: Vec<f64> = (0..size).map(|i| if i < width { 1.0 } else { LEVEL_WIDTH.powi(-2) }).collect();
         let (mut weights, mut noise, mut scaled) = (Col::<f64>::zeros(size), 1.0, x.clone());
         let steps = if loss == Loss::Squared { 1 } else { NEWTON_STEPS };
         for _ in 0..steps {
@@ -95,12 +106,7 @@ impl Regression {
                 weights = factor.solve(&totals);
                 let inverse = factor.inverse();
                 let determined: Vec<f64> = (0..size).map(|i| 1.0 - noise * precisions[i] * inverse[(i, i)]).collect();
-                for group in &basis.groups {
-                    let squares: f64 = group.columns.clone().map(|i| weights[i].powi(2)).sum();
-                    // A curve must earn one weight more than it uses.
-                    let count = determined[group.columns.clone()].iter().sum::<f64>() + f64::from(group.is_curve);
-                    precisions[group.columns.clone()].fill((count / (squares + 1e-12)).clamp(0.01, 1e9));
-                }
+                learn_ridges(&mut precisions, basis, &weights, &determined, shrinks_slopes);
                 if loss == Loss::Squared {
                     let explained = weights.transpose() * (&totals + &totals - &gram * &weights);
                     let freedom = examples.len() as f64 - determined.iter().sum::<f64>();
@@ -115,5 +121,19 @@ impl Regression {
     /// Without the intercept.
     pub fn score(&self, basis: &Basis, covariates: &[f64]) -> f64 {
         self.slopes.iter().zip(basis.values(covariates)).map(|(slope, value)| slope * value).sum()
+    }
+}
+
+/// precision = (the weights that the data determine) / Σ weight², for each group.
+fn learn_ridges(precisions: &mut [f64], basis: &Basis, weights: &Col<f64>, determined: &[f64], shrinks_slopes: bool) {
+    let add = |[count, squares]: [f64; 2], i: usize| [count + determined[i], squares + weights[i].powi(2)];
+    let slopes = basis.groups.iter().filter(|group| !group.is_curve).flat_map(|group| group.columns.clone());
+    let [count, squares] = slopes.fold([1e-9, 0.0], add);
+    for group in basis.groups.iter().filter(|group| group.is_curve || shrinks_slopes) {
+        // Each has one made-up weight more: of zero for a curve, and of the usual size for a slope, so that many
+        // weak slopes keep each other in.
+        let made_up = [1.0, if group.is_curve { 0.0 } else { squares / count }];
+        let [count, squares] = group.columns.clone().fold(made_up, add);
+        precisions[group.columns.clone()].fill((count / (squares + 1e-12)).clamp(0.01, 1e9));
     }
 }

@@ -1,9 +1,10 @@
 //! Each row's expected outcome and propensity under every treatment, and the doubly robust means that follow.
 
+use super::balance;
 use super::influence::Influence;
-use super::learner::{Learner, Task};
+use super::learner::Learner;
 use super::records::{Records, Row};
-use super::regression::{Example, Loss};
+use super::regression::{Example, Loss, Task};
 use crate::error::Result;
 use crate::numerics::{Moments, logistic, logit};
 use crate::progress::Progress;
@@ -13,6 +14,8 @@ use crate::progress::Progress;
 const TRIMMED: [f64; 2] = [0.025, 0.1];
 /// Held-out propensities that beat chance by this many standard errors are no accident.
 const CLEARLY_FORETOLD: f64 = 3.0;
+/// P-values of the arms' imbalance: for a suspicion, and for a claim.
+const IMBALANCED: [f64; 2] = [0.1, 0.001];
 
 pub struct Scores<'a> {
     pub records: &'a Records<'a>,
@@ -20,6 +23,8 @@ pub struct Scores<'a> {
     expected: Vec<Vec<f64>>,
     pub propensities: Vec<Vec<f64>>,
     shares: Vec<f64>,
+    /// The squared size of a rare outcome, such as an arm might lack by chance.
+    surprise: f64,
     /// Whether the covariates clearly go with some treatment.
     pub is_foretold: bool,
 }
@@ -29,10 +34,21 @@ impl<'a> Scores<'a> {
         let (learner, rows) = (&Learner::new(records, progress), &records.rows);
         let share = |arm: usize| (rows.iter().filter(|row| row.arm == arm).count() as f64).max(0.5) / rows.len() as f64;
         let shares: Vec<f64> = (0..records.treatments.len()).map(share).collect();
-        let (expected, propensities) =
-            rayon::join(|| expected(records, learner), || propensities(records, learner, &shares));
+        let imbalance = balance::p_value(records);
+        let (expected, propensities) = rayon::join(
+            || expected(records, learner, imbalance < IMBALANCED[0]),
+            || propensities(records, learner, &shares),
+        );
         let (propensities, clarity) = propensities?;
-        Ok(Self { records, expected: expected?, propensities, shares, is_foretold: clarity > CLEARLY_FORETOLD })
+        let is_foretold = clarity > CLEARLY_FORETOLD || imbalance < IMBALANCED[1];
+        let scores = Self { records, expected: expected?, propensities, shares, surprise: 1.0, is_foretold };
+        if records.is_yes_no() {
+            return Ok(scores);
+        }
+        // E r⁴ / E r² − 3 E r² is 0 for normal residuals, and for a rare event about its size squared.
+        let [second, fourth] =
+            [2, 4].map(|power| (0..rows.len()).map(|row| scores.residual(row).powi(power)).collect::<Moments>().mean);
+        Ok(Self { surprise: (fourth / second - 3.0 * second).max(0.0), ..scores })
     }
 
     /// From 0 to 1: how far patients like this row's were given all of these arms.
@@ -68,13 +84,13 @@ impl<'a> Scores<'a> {
         let regressed = Influence::mean(self.records, |row| (weight(row), self.expected[arm][row]));
         let mut missed = Influence::mean(self.records, |row| (weight(row) * self.weight(row, arm), self.residual(row)));
         // One event more or fewer, so that an arm without any has an interval too (Agresti and Caffo, 2000).
-        missed.unseen = f64::from(self.records.is_yes_no()) * (missed.effective_patients() + 2.0).powi(-2);
+        missed.unseen = self.surprise * (missed.effective_patients() + 2.0).powi(-2);
         regressed.minor().plus(1.0, &missed)
     }
 }
 
 /// One function for all arms, with an intercept each, and then each arm's own departure from it.
-fn expected(records: &Records, learner: &Learner) -> Result<Vec<Vec<f64>>> {
+fn expected(records: &Records, learner: &Learner, is_imbalanced: bool) -> Result<Vec<Vec<f64>>> {
     let (rows, arms) = (&records.rows, records.treatments.len());
     let outcomes: Moments = rows.iter().map(|row| row.outcome).collect();
     let (loss, centre, unit, offset) = match records.is_yes_no() {
@@ -84,14 +100,19 @@ fn expected(records: &Records, learner: &Learner) -> Result<Vec<Vec<f64>>> {
     let example =
         |(row, it): (usize, &Row)| Example { row, target: (it.outcome - centre) / unit, offset, level: it.arm };
     let examples = &Vec::from_iter(rows.iter().enumerate().map(example));
-    let shared = learner.cross_fit(&Task { examples, levels: arms, loss, doubt: 0.0 })?;
+    // A shrunk slope leaves some of its confounding in. So where the arms differ, and there are enough outcomes or
+    // events for each slope, the regression is the plain one, and stays unless it is clearly useless.
+    let rarer_share = if records.is_yes_no() { 2.0 * outcomes.mean.min(1.0 - outcomes.mean) } else { 1.0 };
+    let is_plain = is_imbalanced && rarer_share * rows.len() as f64 > 5.0 * records.names.len() as f64;
+    let doubt = if is_plain { -2.5 } else { 0.0 };
+    let shared = learner.cross_fit(&Task { examples, levels: arms, loss, shrinks_slopes: !is_plain, doubt })?;
     let of_arm = |arm: usize| {
         let mut scores: Vec<f64> = (0..rows.len())
             .map(|row| offset + shared.as_ref().map_or(0.0, |fit| fit.scores[row] + fit.levels[rows[row].fold][arm]))
             .collect();
         let own = examples.iter().filter(|it| it.level == arm);
         let examples = &Vec::from_iter(own.map(|it| Example { offset: scores[it.row], level: 0, ..*it }));
-        let departure = learner.cross_fit(&Task { examples, levels: 1, loss, doubt: 1.0 })?;
+        let departure = learner.cross_fit(&Task { examples, levels: 1, loss, shrinks_slopes: true, doubt: 1.0 })?;
         if let Some(fit) = &departure {
             (0..rows.len()).for_each(|row| scores[row] += fit.scores[row] + fit.levels[rows[row].fold][0]);
         } else if shared.is_none() {
@@ -114,7 +135,8 @@ fn propensities(records: &Records, learner: &Learner, shares: &[f64]) -> Result<
         let offset = logit(share.min(1.0 - 1e-9));
         let example = |(row, it): (usize, &Row)| Example { row, target: f64::from(it.arm == arm), offset, level: 0 };
         let examples = &Vec::from_iter(rows.iter().enumerate().map(example));
-        let fit = learner.cross_fit(&Task { examples, levels: 1, loss: Loss::Logistic, doubt: 1.0 })?;
+        let fit =
+            learner.cross_fit(&Task { examples, levels: 1, loss: Loss::Logistic, shrinks_slopes: true, doubt: 1.0 })?;
         let shift = |row: usize| fit.as_ref().map_or(0.0, |fit| fit.scores[row] + fit.levels[rows[row].fold][0]);
         all.push((0..rows.len()).map(|row| logistic((offset + shift(row)).clamp(-20.0, 20.0))).collect());
         clarity = clarity.max(fit.map_or(0.0, |fit| fit.clarity));

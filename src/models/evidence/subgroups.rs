@@ -8,7 +8,7 @@ use super::FALSE_ALARMS;
 use super::contrasts::{Comparison, Comparisons};
 use super::grouping::Grouping;
 use crate::models::Estimate;
-use crate::numerics::{argmax, normal_quantile};
+use crate::numerics::{add_scaled, argmax, normal_quantile};
 
 const LISTED_FEATURES: usize = 12;
 const LISTED_GROUPS: usize = 12;
@@ -97,11 +97,22 @@ fn statistic(comparisons: &Comparisons, departures: &[[f64; 2]], grouping: &Grou
         [total + weight, x + weight * value, y + weight * departure]
     };
     let [total, values, all] = (0..departures.len()).filter_map(known).fold([1e-12, 0.0, 0.0], add);
-    let term =
-        |([weight, departure], value): ([f64; 2], f64)| weight * (departure - all / total) * (value - values / total);
-    let scores = comparisons.scores.records.patients.iter().map(|rows| rows.clone().filter_map(known).map(term).sum());
-    let [sum, squares] = scores.fold([0.0; 2], |[sum, squares], score: f64| [sum + score, squares + score * score]);
-    sum.abs() / (squares.sqrt() + comparisons.rounding() * total)
+    let (mut sum, mut squares) = (0.0, 0.0);
+    // Over patients, the squares of their summed weights, departures and values.
+    let mut pooled = [1e-300, 0.0, 0.0];
+    for rows in &comparisons.scores.records.patients {
+        let (mut score, mut own) = (0.0, [0.0; 3]);
+        for ([weight, departure], value) in rows.clone().filter_map(known) {
+            let (departure, value) = (departure - all / total, value - values / total);
+            score += weight * departure * value;
+            add_scaled(&mut own, weight, &[1.0, departure, value]);
+        }
+        (sum, squares) = (sum + score, squares + score * score);
+        add_scaled(&mut pooled, 1.0, &own.map(|part| part * part));
+    }
+    // A group without events has next to no spread of its own, so it gets at least that of all patients.
+    let variance = f64::max(squares, pooled[1] / pooled[0] * pooled[2]);
+    f64::abs(sum) / (variance.sqrt() + comparisons.rounding() * total)
 }
 
 fn subgroups(comparisons: &Comparisons, arm: usize, grouping: &Grouping) -> Vec<Subgroup> {

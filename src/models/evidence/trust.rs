@@ -1,26 +1,14 @@
-//! How far to trust a contrast: balance, whether the arms meet at all, and the room for a hidden confounder.
+//! How far to trust a contrast: whether the arms meet at all, and the room for a hidden confounder.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::contrasts::Comparisons;
+use super::balance::Scales;
 use super::records::{ORDER, Records};
 use super::scores::Scores;
 use crate::error::quoted;
 use crate::models::Estimate;
-use crate::numerics::{Moments, add_scaled, argmax};
-
-const LISTED: usize = 20;
-
-/// The largest gap between a treatment's mean and the reference's, in standard deviations. Under 0.1 is usually
-/// called balanced.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Balance {
-    pub covariate: String,
-    pub before: f64,
-    /// Weighted by the inverse of the propensities. The regression takes up what is left.
-    pub after: f64,
-}
+use crate::numerics::argmax;
 
 /// The risk ratio that a hidden confounder would need, with both the treatment and the outcome (VanderWeele and Ding,
 /// 2017).
@@ -45,46 +33,6 @@ impl EValue {
     }
 }
 
-pub fn balance(Comparisons { scores, made, .. }: &Comparisons) -> Vec<Balance> {
-    let (records, mut all) = (scores.records, Vec::<Balance>::new());
-    let sds = standard_deviations(records);
-    for arm in made.iter().map(|it| it.arm) {
-        let before = gaps(records, &sds, arm, |_, _| 1.0);
-        let after = gaps(records, &sds, arm, |row, own| scores.overlap(row, [arm, 0]) * scores.weight(row, own));
-        for (column, name) in records.names.iter().enumerate().filter(|&(column, _)| sds[column] > 1e-9) {
-            let (before, after) = (before[column], after[column]);
-            match all.iter_mut().find(|it| it.covariate == *name) {
-                Some(it) => (it.before, it.after) = (it.before.max(before), it.after.max(after)),
-                None => all.push(Balance { covariate: name.clone(), before, after }),
-            }
-        }
-    }
-    all.sort_by(|a, b| b.before.total_cmp(&a.before));
-    all.truncate(LISTED);
-    all
-}
-
-fn standard_deviations(records: &Records) -> Vec<f64> {
-    let column = |column: usize| records.covariates.iter().skip(column).step_by(records.names.len()).take(50_000);
-    (0..records.names.len()).map(|index| column(index).copied().collect::<Moments>().sd()).collect()
-}
-
-/// For each covariate, the standardised gap between an arm and the reference. `weight` takes a row and its arm.
-fn gaps(records: &Records, sds: &[f64], arm: usize, weight: impl Fn(usize, usize) -> f64) -> Vec<f64> {
-    let [own, reference] = [arm, 0].map(|arm| {
-        let (mut sums, mut total) = (vec![0.0; sds.len()], 1e-12);
-        for (row, it) in records.rows.iter().enumerate().filter(|(_, it)| it.arm == arm) {
-            let weight = it.weight * weight(row, arm);
-            add_scaled(&mut sums, weight, records.covariates_of(row));
-            total += weight;
-        }
-        Vec::from_iter(sums.into_iter().map(|sum| sum / total))
-    });
-    let gap =
-        |column: usize| if sds[column] > 1e-9 { (own[column] - reference[column]).abs() / sds[column] } else { 0.0 };
-    (0..sds.len()).map(gap).collect()
-}
-
 /// What settles the choice between an arm and the reference, if too few like patients got each.
 pub fn inseparable_from(scores: &Scores, arm: usize, overlap: f64) -> Option<String> {
     let records = scores.records;
@@ -97,7 +45,7 @@ pub fn inseparable_from(scores: &Scores, arm: usize, overlap: f64) -> Option<Str
     });
     let doubtful = own.min(reference);
     let is_narrow = doubtful < 1.5 || overlap < 0.1 && doubtful < 30.0 || overlap < 1e-3;
-    let most_apart = || argmax(gaps(records, &standard_deviations(records), arm, |_, _| 1.0));
+    let most_apart = || argmax(Scales::of(records).gaps(arm, |_, _| 1.0));
     let name = &records.names[divider(records, arm).or_else(|| is_narrow.then(most_apart))?];
     let is_feature = records.cohort.schema.feature_names().any(|feature| feature == name);
     Some(if is_feature { quoted(name) } else { name.clone() })
