@@ -13,6 +13,9 @@ SMOKING_FEATURES = ["sex", "age", "race", "education", "smokeintensity", "smokey
 INTENSIVE_FEATURES = [
     *("age", "sex", "race", "edu", "category", "carcinoma", "no_resus", "surv2md1", "das2d3pc", "aps", "scoma1"),
     *("meanbp1", "wblc1", "hrt1", "resp1", "temp1", "pafi1", "alb1", "hema1", "bili1", "crea1", "paco21", "ph1"),
+    *("cardiohx", "chfhx", "dementhx", "psychhx", "chrpulhx", "renalhx", "liverhx", "gibledhx", "malighx", "immunhx"),
+    *("transhx", "amihx", "sod1", "pot1", "weight_kg", "insurance_class", "income", "resp", "card", "neuro", "gastr"),
+    *("renal", "meta", "hema", "seps", "trauma", "ortho"),
 ]
 HIV_FEATURES = ["age", "wtkg", "karnof", "gender", "symptom", "str2", "cd40", "cd80"]
 

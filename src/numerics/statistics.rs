@@ -33,6 +33,12 @@ pub fn chi_squared_tail(chi_squared: f64, freedom: f64) -> f64 {
     normal_cdf((1.0 - variance - (chi_squared / freedom).cbrt()) / variance.sqrt())
 }
 
+/// By the same approximation.
+pub fn chi_squared_quantile(probability: f64, freedom: f64) -> f64 {
+    let variance = 2.0 / (9.0 * freedom);
+    freedom * (1.0 - variance + normal_quantile(probability) * variance.sqrt()).powi(3)
+}
+
 pub fn logit(probability: f64) -> f64 {
     (probability / (1.0 - probability)).ln()
 }
@@ -115,6 +121,12 @@ mod tests {
         for (freedom, table) in [(2.0, 4.3027), (4.0, 2.7764), (9.0, 2.2622), (120.0, 1.9799)] {
             assert!((student_quantile(0.975, freedom) / table - 1.0).abs() < 0.01);
         }
+    }
+
+    #[test]
+    fn chi_squared_matches_the_tables() {
+        assert!((chi_squared_quantile(0.99, 7.0) - 18.475).abs() < 0.05);
+        assert!((chi_squared_tail(18.475, 7.0) - 0.01).abs() < 2e-4);
     }
 
     #[test]

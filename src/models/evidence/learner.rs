@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::basis::Basis;
 use super::boosting::{Booster, MOST_CUTS, Tree};
+use super::folds::Folds;
 use super::records::Records;
 use super::regression::{Example, Loss, Regression, Task};
 use crate::error::Result;
@@ -29,12 +30,19 @@ pub struct Learner<'a> {
 
 /// From fits that did not see the row's patient.
 pub struct CrossFit {
-    /// For every row of the records, without offset or intercept.
-    pub scores: Vec<f64>,
+    /// For every row of the records, its fold and its score without offset or intercept.
+    scores: Vec<(usize, f64)>,
     /// (folds, levels)
-    pub levels: Vec<Vec<f64>>,
+    levels: Vec<Vec<f64>>,
     /// The gain on the intercepts alone, in standard errors.
     pub clarity: f64,
+}
+
+impl CrossFit {
+    pub fn score(&self, row: usize, level: usize) -> f64 {
+        let (fold, score) = self.scores[row];
+        score + self.levels[fold][level]
+    }
 }
 
 struct Fold {
@@ -49,9 +57,9 @@ impl<'a> Learner<'a> {
     }
 
     /// `None` where the covariates tell nothing.
-    pub fn cross_fit(&self, task: &Task) -> Result<Option<CrossFit>> {
+    pub fn cross_fit(&self, task: &Task, split: &Folds) -> Result<Option<CrossFit>> {
         let (Self { records, basis, binned, .. }, &Task { levels, loss, .. }) = (self, task);
-        let folds: Vec<Fold> = (0..records.folds).map(|fold| self.fold(task, fold)).collect();
+        let folds: Vec<Fold> = (0..split.count).map(|fold| self.fold(task, split, fold)).collect();
         let regress = |basis: &Basis| -> Vec<Regression> {
             folds.par_iter().map(|fold| Regression::fit(records, basis, &fold.learned, task)).collect()
         };
@@ -73,9 +81,9 @@ impl<'a> Learner<'a> {
             return Ok(None);
         }
         let score = |row: usize| {
-            let fold = records.rows[row].fold;
+            let fold = split.of_row[row];
             let of_trees: f64 = trees[fold].iter().map(|tree| tree.score(binned, row)).sum();
-            fits[fold].score(basis, records.covariates_of(row)) + of_trees
+            (fold, fits[fold].score(basis, records.covariates_of(row)) + of_trees)
         };
         let of_fold = |(fit, trees): (&Regression, &Vec<Tree>)| {
             (0..levels).map(|level| fit.levels[level] + trees.iter().map(|it| it.levels[level]).sum::<f64>()).collect()
@@ -87,10 +95,10 @@ impl<'a> Learner<'a> {
         }))
     }
 
-    fn fold(&self, task: &Task, fold: usize) -> Fold {
+    fn fold(&self, task: &Task, split: &Folds, fold: usize) -> Fold {
         let Records { rows, treatments, .. } = self.records;
         let side =
-            |is_held: bool| task.examples.iter().copied().filter(move |it| (rows[it.row].fold == fold) == is_held);
+            |is_held: bool| task.examples.iter().copied().filter(move |it| (split.of_row[it.row] == fold) == is_held);
         let most = LEARNED_ROWS.max(rows.len() / (4 * treatments.len()));
         Fold { learned: side(false).take(most).collect(), judged: side(true).take(JUDGED_ROWS).collect() }
     }

@@ -10,6 +10,7 @@ mod boosting;
 mod contrasts;
 mod courses;
 mod dropout;
+mod folds;
 mod grouping;
 mod influence;
 mod learner;

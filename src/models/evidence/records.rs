@@ -37,7 +37,6 @@ pub struct Row {
     /// For a course, a mean that counts as `weight` visits.
     pub outcome: f64,
     pub weight: f64,
-    pub fold: usize,
 }
 
 pub struct Records<'a> {
@@ -52,7 +51,6 @@ pub struct Records<'a> {
     pub rows: Vec<Row>,
     /// Each patient's rows. Patients are in no order, so the first ones are a sample.
     pub patients: Vec<Range<usize>>,
-    pub folds: usize,
     pub dropout: Option<Correction>,
     pub names: Vec<String>,
     /// (rows, names)
@@ -90,7 +88,6 @@ impl<'a> Records<'a> {
         order.shuffle(&mut random(0, 2));
         let size = if scope == Scope::Course { order.len() } else { cohort.visit_count() };
         order.truncate((order.len() * most_rows(names.len(), treatments.len())).div_ceil(size.max(1)));
-        let folds = if size < 8_000 { 5 } else { 2 };
         let (rows, patients) = (Vec::new(), Vec::new());
         let dropout = (scope == Scope::Course).then(|| Correction::if_needed(cohort, &treatments)).flatten();
         let mut records = Self {
@@ -101,22 +98,15 @@ impl<'a> Records<'a> {
             patient_counts,
             rows,
             patients,
-            folds,
             dropout,
             names,
             covariates: Vec::new(),
         };
-        // Dealing each treatment's patients out in turn gives every fold its share of them.
-        let mut dealt = Vec::from_iter(0..cohort.schema.treatments.len());
-        for patient in order {
-            let first = cohort.history(patient).find_map(|visit| visit.treatment).expect("one was given");
-            dealt[first] += 1;
-            records.add(patient, dealt[first] % folds, &covariates, &inputs);
-        }
+        order.into_iter().for_each(|patient| records.add(patient, &covariates, &inputs));
         records
     }
 
-    fn add(&mut self, patient: usize, fold: usize, covariates: &Covariates, inputs: &Inputs) {
+    fn add(&mut self, patient: usize, covariates: &Covariates, inputs: &Inputs) {
         let (cohort, start, is_planned) = (self.cohort, self.rows.len(), covariates.recall == Recall::Nothing);
         let first = cohort.rows(patient).start;
         let (mut memory, mut past, mut earlier) = (inputs.start(), Past::default(), Moments::default());
@@ -137,7 +127,7 @@ impl<'a> Records<'a> {
                     self.covariates.extend((0..NUMBERED_VISITS).map(|number| f64::from(index - first == number)));
                 }
                 self.covariates.extend((!is_planned).then_some(earlier.mean));
-                self.rows.push(Row { visit: known, arm, outcome, weight, fold });
+                self.rows.push(Row { visit: known, arm, outcome, weight });
             }
             if !is_planned {
                 inputs.remember(&mut memory, visit);

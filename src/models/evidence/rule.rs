@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::benefit::of_learned_policy;
 use super::contrasts::Comparisons;
+use super::folds::Folds;
 use super::grouping::{Grouping, Question};
 use super::influence::Influence;
 use crate::models::Estimate;
@@ -59,16 +60,16 @@ impl Rule {
         let gains: Vec<f64> = (0..rows.len()).flat_map(of_row).collect();
         let sd = (dot(&gains, &gains) / (gains.len() - rows.len()) as f64).sqrt();
         let search = Search { groupings: Grouping::all(records, GROUPS), arms: arms.len(), gains, sd };
+        let folds = Folds::new(records, 0);
         // The last holds nobody out.
         let without =
-            |fold: usize| search.grow(&Vec::from_iter((0..rows.len()).filter(|&it| rows[it].fold != fold)), 2).0;
-        let trees: Vec<Node> = (0..=records.folds).into_par_iter().map(without).collect();
-        let gain = |row: usize| scores.gain(row, [arms[search.follow(&trees[rows[row].fold], row)], best]);
+            |fold: usize| search.grow(&Vec::from_iter((0..rows.len()).filter(|&it| folds.of_row[it] != fold)), 2).0;
+        let trees: Vec<Node> = (0..=folds.count).into_par_iter().map(without).collect();
+        let gain = |row: usize| scores.gain(row, [arms[search.follow(&trees[folds.of_row[row]], row)], best]);
         let over_best_single =
             of_learned_policy(comparisons, Influence::mean(records, |row| (rows[row].weight, gain(row))));
 
-        let (mut branches, mut open) =
-            (Vec::new(), vec![(&trees[records.folds], Vec::from_iter(0..rows.len()), vec![])]);
+        let (mut branches, mut open) = (Vec::new(), vec![(&trees[folds.count], Vec::from_iter(0..rows.len()), vec![])]);
         while let Some((node, within, conditions)) = open.pop() {
             match *node {
                 Node::Give(arm) => {

@@ -1,12 +1,15 @@
 //! Each row's expected outcome and propensity under every treatment, and the doubly robust means that follow.
 
+use rayon::prelude::*;
+
 use super::balance;
+use super::folds::Folds;
 use super::influence::Influence;
 use super::learner::Learner;
 use super::records::{Records, Row};
 use super::regression::{Example, Loss, Task};
 use crate::error::Result;
-use crate::numerics::{Moments, logistic, logit};
+use crate::numerics::{Moments, add_scaled, logistic, logit};
 use crate::progress::Progress;
 
 /// A row counts fully where a treatment's propensity is over the second share of its overall rate, and not at all
@@ -35,13 +38,16 @@ impl<'a> Scores<'a> {
         let share = |arm: usize| (rows.iter().filter(|row| row.arm == arm).count() as f64).max(0.5) / rows.len() as f64;
         let shares: Vec<f64> = (0..records.treatments.len()).map(share).collect();
         let imbalance = balance::p_value(records);
-        let (expected, propensities) = rayon::join(
-            || expected(records, learner, imbalance < IMBALANCED[0]),
-            || propensities(records, learner, &shares),
-        );
-        let (propensities, clarity) = propensities?;
-        let is_foretold = clarity > CLEARLY_FORETOLD || imbalance < IMBALANCED[1];
-        let scores = Self { records, expected: expected?, propensities, shares, surprise: 1.0, is_foretold };
+        let fit = |folds: &Folds| {
+            let expected = || expected(records, learner, folds, imbalance < IMBALANCED[0]);
+            let (expected, propensities) = rayon::join(expected, || propensities(records, learner, folds, &shares));
+            Ok((expected?, propensities?))
+        };
+        let fits: Vec<_> = Folds::repeated(records).par_iter().map(fit).collect::<Result<_>>()?;
+        let (expected, (propensities, clarities)): (Vec<_>, (Vec<_>, Vec<_>)) = fits.into_iter().unzip();
+        let is_foretold = Moments::from_iter(clarities).mean > CLEARLY_FORETOLD || imbalance < IMBALANCED[1];
+        let (expected, propensities) = (averaged(expected), averaged(propensities));
+        let scores = Self { records, expected, propensities, shares, surprise: 1.0, is_foretold };
         if records.is_yes_no() {
             return Ok(scores);
         }
@@ -89,8 +95,15 @@ impl<'a> Scores<'a> {
     }
 }
 
+fn averaged(mut tables: Vec<Vec<Vec<f64>>>) -> Vec<Vec<f64>> {
+    let (share, mut mean) = ((tables.len() as f64).recip(), tables.swap_remove(0));
+    mean.iter_mut().flatten().for_each(|value| *value *= share);
+    tables.iter().for_each(|table| mean.iter_mut().zip(table).for_each(|(mean, arm)| add_scaled(mean, share, arm)));
+    mean
+}
+
 /// One function for all arms, with an intercept each, and then each arm's own departure from it.
-fn expected(records: &Records, learner: &Learner, is_imbalanced: bool) -> Result<Vec<Vec<f64>>> {
+fn expected(records: &Records, learner: &Learner, folds: &Folds, is_imbalanced: bool) -> Result<Vec<Vec<f64>>> {
     let (rows, arms) = (&records.rows, records.treatments.len());
     let outcomes: Moments = rows.iter().map(|row| row.outcome).collect();
     let (loss, centre, unit, offset) = match records.is_yes_no() {
@@ -105,16 +118,16 @@ fn expected(records: &Records, learner: &Learner, is_imbalanced: bool) -> Result
     let rarer_share = if records.is_yes_no() { 2.0 * outcomes.mean.min(1.0 - outcomes.mean) } else { 1.0 };
     let is_plain = is_imbalanced && rarer_share * rows.len() as f64 > 5.0 * records.names.len() as f64;
     let doubt = if is_plain { -2.5 } else { 0.0 };
-    let shared = learner.cross_fit(&Task { examples, levels: arms, loss, shrinks_slopes: !is_plain, doubt })?;
+    let shared = learner.cross_fit(&Task { examples, levels: arms, loss, shrinks_slopes: !is_plain, doubt }, folds)?;
     let of_arm = |arm: usize| {
-        let mut scores: Vec<f64> = (0..rows.len())
-            .map(|row| offset + shared.as_ref().map_or(0.0, |fit| fit.scores[row] + fit.levels[rows[row].fold][arm]))
-            .collect();
+        let mut scores: Vec<f64> =
+            (0..rows.len()).map(|row| offset + shared.as_ref().map_or(0.0, |fit| fit.score(row, arm))).collect();
         let own = examples.iter().filter(|it| it.level == arm);
         let examples = &Vec::from_iter(own.map(|it| Example { offset: scores[it.row], level: 0, ..*it }));
-        let departure = learner.cross_fit(&Task { examples, levels: 1, loss, shrinks_slopes: true, doubt: 1.0 })?;
+        let departure =
+            learner.cross_fit(&Task { examples, levels: 1, loss, shrinks_slopes: true, doubt: 1.0 }, folds)?;
         if let Some(fit) = &departure {
-            (0..rows.len()).for_each(|row| scores[row] += fit.scores[row] + fit.levels[rows[row].fold][0]);
+            (0..rows.len()).for_each(|row| scores[row] += fit.score(row, 0));
         } else if shared.is_none() {
             let mean = examples.iter().map(|it| it.target).collect::<Moments>().mean;
             return Ok(vec![centre + unit * mean; rows.len()]);
@@ -125,7 +138,7 @@ fn expected(records: &Records, learner: &Learner, is_imbalanced: bool) -> Result
 }
 
 /// Each arm against the rest, and how clearly the best foretold one is. In a randomised trial they are the shares.
-fn propensities(records: &Records, learner: &Learner, shares: &[f64]) -> Result<(Vec<Vec<f64>>, f64)> {
+fn propensities(records: &Records, learner: &Learner, folds: &Folds, shares: &[f64]) -> Result<(Vec<Vec<f64>>, f64)> {
     let (rows, mut all, mut clarity) = (&records.rows, Vec::<Vec<f64>>::new(), 0.0_f64);
     for (arm, &share) in shares.iter().enumerate() {
         if arm == 1 && shares.len() == 2 {
@@ -135,9 +148,9 @@ fn propensities(records: &Records, learner: &Learner, shares: &[f64]) -> Result<
         let offset = logit(share.min(1.0 - 1e-9));
         let example = |(row, it): (usize, &Row)| Example { row, target: f64::from(it.arm == arm), offset, level: 0 };
         let examples = &Vec::from_iter(rows.iter().enumerate().map(example));
-        let fit =
-            learner.cross_fit(&Task { examples, levels: 1, loss: Loss::Logistic, shrinks_slopes: true, doubt: 1.0 })?;
-        let shift = |row: usize| fit.as_ref().map_or(0.0, |fit| fit.scores[row] + fit.levels[rows[row].fold][0]);
+        let fit = learner
+            .cross_fit(&Task { examples, levels: 1, loss: Loss::Logistic, shrinks_slopes: true, doubt: 1.0 }, folds)?;
+        let shift = |row: usize| fit.as_ref().map_or(0.0, |fit| fit.score(row, 0));
         all.push((0..rows.len()).map(|row| logistic((offset + shift(row)).clamp(-20.0, 20.0))).collect());
         clarity = clarity.max(fit.map_or(0.0, |fit| fit.clarity));
     }

@@ -8,6 +8,7 @@ use faer::{ColRef, Mat, Side};
 
 use super::weights::{self, Weights};
 use crate::error::{Error, Result};
+use crate::numerics::chi_squared_quantile;
 
 /// Means and widths for persistence, carry and the outlier probability.
 const SCALAR_PRIORS: [(f64, f64); 3] = [(0.0, 1.5), (0.0, 0.5), (-3.0, 1.5)];
@@ -15,6 +16,8 @@ const SCALAR_PRIORS: [(f64, f64); 3] = [(0.0, 1.5), (0.0, 0.5), (-3.0, 1.5)];
 pub const SPREAD_SCALES: [f64; 5] = [1.0, 1.0, 1.0, 0.5, 0.3];
 const BIAS_WIDTH: f64 = 2.0;
 const WIDTH_ROUNDS: usize = 12;
+/// The chance that some input passes for a modifier by accident.
+const MODIFIER_FALSE_ALARMS: f64 = 0.01;
 
 #[derive(Debug, Clone)]
 struct Group {
@@ -49,8 +52,14 @@ impl Prior {
         group(&mut layout.effects.clone().take(weights.treatments), 1.0, 1.0, 0.7);
         group(&mut layout.levels.clone(), 0.5, 1.0, 0.02);
         group(&mut layout.responses.clone().take(weights.treatments * weights.shape.subtypes), 0.4, 1.0, 0.02);
+        let penalty = penalty_for(MODIFIER_FALSE_ALARMS / inputs as f64, weights.treatments - 1);
         for modifier in 0..modifiers {
-            group(&mut layout.heads.clone().skip(modifier).step_by(modifiers).take(weights.treatments), 0.2, 2.0, 0.02);
+            group(
+                &mut layout.heads.clone().skip(modifier).step_by(modifiers).take(weights.treatments),
+                0.2,
+                penalty,
+                0.02,
+            );
         }
         for input in 1..inputs {
             group(&mut layout.gate.clone().skip(input).step_by(inputs), 1.0, 0.5, 0.02);
@@ -150,6 +159,12 @@ impl Prior {
         }
         Ok(())
     }
+}
+
+/// The penalty under which a group of useless weights survives with this chance: see [`Prior::learn_widths`].
+fn penalty_for(chance: f64, weights: usize) -> f64 {
+    let (threshold, weights) = (chi_squared_quantile(1.0 - chance, weights as f64), weights as f64);
+    (threshold - weights).powi(2) / (4.0 * threshold)
 }
 
 /// Persistence and carry multiply the other weights, so the loss is least quadratic in them and they are damped most.

@@ -118,8 +118,10 @@ impl<'a> Search<'a> {
     pub fn with_subtypes(&self, mut latest: Trial, random: &mut Random, progress: &Progress) -> Result<Trial> {
         let plain = latest.fits[0].weights.clone();
         let (mut best, mut misses) = (latest.clone(), 0);
+        // Where each patient keeps one treatment, nothing tells which responses to two of them belong together.
+        let has_switches = plain.shape.repeats && self.data.examples.cohort.has_switches();
         let affordable =
-            |&count: &usize| plain.shape.repeats && count * (plain.treatments + 2 * plain.inputs) <= self.budget();
+            |&count: &usize| has_switches && count * (plain.treatments + 2 * plain.inputs) <= self.budget();
         for (index, count) in SUBTYPE_COUNTS.into_iter().filter(affordable).enumerate() {
             progress.reach((index + 1) as f64 / (SUBTYPE_COUNTS.len() + 1) as f64)?;
             let grown = latest
