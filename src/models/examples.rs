@@ -24,7 +24,10 @@ pub struct Examples<'a> {
 
 impl<'a> Examples<'a> {
     pub fn new(cohort: &'a Cohort) -> Result<Self> {
-        let inputs = Inputs::new(&cohort.schema);
+        Self::with_inputs(cohort, Inputs::new(&cohort.schema))
+    }
+
+    pub fn with_inputs(cohort: &'a Cohort, inputs: Inputs) -> Result<Self> {
         let (cells, most) = (cohort.visit_count() * inputs.width, limits::TABLE_CELLS);
         require!(
             cells <= most,

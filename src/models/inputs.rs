@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::{Feature, FeatureKind, Likelihood, Schema, Summary, Visit};
 
 /// Turns a context into a row of inputs, each centred on the training mean:
-/// a leading 1, each feature, a flag for each feature that was often missing, the gap, and a last yes or no.
+/// a leading 1, each feature, a flag for each feature that was often missing, the gap, a last yes or no, and hinges.
 #[derive(Debug, Clone)]
 pub struct Inputs {
     schema: Schema,
@@ -13,6 +13,23 @@ pub struct Inputs {
     clip: fn(f64) -> f64,
     /// No expected outcome lies beyond them.
     bounds: [f64; 2],
+    knots: Vec<Knot>,
+}
+
+/// Where an input's weight may change.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Knot {
+    pub input: usize,
+    pub at: f64,
+    /// Of the hinge in training.
+    pub mean: f64,
+}
+
+impl Knot {
+    /// How far a value lies beyond the knot, towards the nearer tail.
+    pub fn hinge(self, value: f64) -> f64 {
+        (self.at.signum() * (value - self.at)).max(0.0) - self.mean
+    }
 }
 
 /// What the inputs need from earlier visits.
@@ -50,12 +67,26 @@ impl Inputs {
             + features.sum::<usize>()
             + usize::from(schema.log_gap.is_some())
             + usize::from(reads_last_outcome(schema));
-        Self { schema: schema.clone(), width, clip: soft_clip, bounds: [f64::NEG_INFINITY, f64::INFINITY] }
+        Self {
+            schema: schema.clone(),
+            width,
+            clip: soft_clip,
+            bounds: [f64::NEG_INFINITY, f64::INFINITY],
+            knots: Vec::new(),
+        }
     }
 
     /// For a model that can follow a feature to its far values.
     pub fn unclipped(self) -> Self {
         Self { clip: |z| z, ..self }
+    }
+
+    pub fn with_knots(self, knots: Vec<Knot>) -> Self {
+        Self { width: self.width + knots.len(), knots, ..self }
+    }
+
+    pub fn knots(&self) -> &[Knot] {
+        &self.knots
     }
 
     pub fn within(self, [least, most]: [Option<f64>; 2]) -> Self {
@@ -74,6 +105,7 @@ impl Inputs {
         }
         names.extend(self.schema.log_gap.map(|_| "the time since the last visit".to_owned()));
         names.extend(reads_last_outcome(&self.schema).then(|| "the last outcome".to_owned()));
+        names.extend(Vec::from_iter(self.knots.iter().map(|knot| names[knot.input].clone())));
         names
     }
 
@@ -85,7 +117,12 @@ impl Inputs {
     /// The inputs that repeat the last outcome.
     pub fn last_outcomes(&self) -> Vec<usize> {
         let features = self.starts().zip(&self.schema.features).filter(|(_, feature)| feature.is_last_outcome);
-        features.map(|(input, _)| input).chain(reads_last_outcome(&self.schema).then(|| self.width - 1)).collect()
+        let plain = features
+            .map(|(input, _)| input)
+            .chain(reads_last_outcome(&self.schema).then(|| self.width - self.knots.len() - 1));
+        let plain = Vec::from_iter(plain);
+        let hinges = (self.width - self.knots.len()..).zip(&self.knots).filter(|(_, knot)| plain.contains(&knot.input));
+        plain.iter().copied().chain(hinges.map(|(input, _)| input)).collect()
     }
 
     pub fn treatments(&self) -> usize {
@@ -102,6 +139,7 @@ impl Inputs {
 
     /// Appends one row to `rows`.
     pub fn push(&self, rows: &mut Vec<f64>, memory: &Memory, context: &[f64], day: Option<f64>) {
+        let start = rows.len();
         rows.push(1.0);
         for ((feature, &now), &before) in self.schema.features.iter().zip(context).zip(&memory.known) {
             let value = if now.is_nan() { before } else { now };
@@ -126,6 +164,7 @@ impl Inputs {
         if reads_last_outcome(&self.schema) {
             rows.push(memory.reward.unwrap_or(0.0));
         }
+        self.knots.iter().for_each(|knot| rows.push(knot.hinge(rows[start + knot.input])));
     }
 
     pub fn row(&self, memory: &Memory, context: &[f64], day: Option<f64>) -> Vec<f64> {

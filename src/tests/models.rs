@@ -217,6 +217,14 @@ fn intervals_allow_for_a_course_that_noise_or_a_yes_or_no_hides() {
     }
 }
 
+/// Its effects and its course bend, and a straight model would take the bends for subtypes.
+#[test]
+fn bends_and_subtypes_are_learned_together() {
+    let model = train(&logs("hypertension", NoiseSettings::default(), 6_000, 6, 61), Training::default());
+    let [ours, _] = simulate("hypertension", NoiseSettings::default(), &model, 100, Baseline::Uniform);
+    assert!(regret(&ours) < 42.0 && model.description.card.findings.subtypes.len() <= 4, "{}", regret(&ours));
+}
+
 #[test]
 fn small_noisy_data_do_about_as_well_as_the_best_single_treatment() {
     let flaws = NoiseSettings { outcome_noise: 10.0, ..NoiseSettings::default() };

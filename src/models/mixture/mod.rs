@@ -8,6 +8,7 @@ mod findings;
 mod fit;
 mod gradient;
 mod held_out;
+mod knots;
 mod lack_of_fit;
 mod network;
 mod nonlinear;

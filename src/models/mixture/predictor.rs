@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::models::covariates::{Moment, Past};
 use crate::models::family::{Family, Task, Trained};
 use crate::models::gaussians::{Gaussians, SAMPLES, packed};
-use crate::models::inputs::{Inputs, Memory};
+use crate::models::inputs::{Inputs, Knot, Memory};
 use crate::models::{Draws, Future, Latent, Method, Plan, Prediction, Predictor, Situation, Training};
 use crate::numerics::neural::{Layers, Packing, matrix, values};
 use crate::numerics::{Arrays, damaged, dot, noise_table};
@@ -91,12 +91,17 @@ impl Family for Mixture {
     }
 
     fn load(schema: &Schema, structure: Structure, arrays: &Arrays) -> Result<Self> {
-        let Structure { shape, has_network, nonlinear, overlap, bounds, chance, signal } = structure;
-        let (inputs, unclipped) = (Inputs::new(schema).within(bounds), Inputs::new(schema).unclipped());
+        let Structure { shape, knots, has_network, nonlinear, overlap, bounds, chance, signal } = structure;
+        let unclipped = Inputs::new(schema).unclipped();
+        let is_possible = |knot: &Knot| knot.input < unclipped.width && knot.at.abs() + knot.mean.abs() < 100.0;
+        if knots.len() > unclipped.width * 2 || !knots.iter().all(is_possible) {
+            return Err(damaged("its knots are impossible"));
+        }
+        let inputs = Inputs::new(schema).within(bounds).with_knots(knots);
         let chance = chance.unwrap_or(f64::INFINITY);
         let modifiers_exist =
             shape.modifiers.len() < inputs.width && shape.modifiers.iter().all(|&input| input < inputs.width);
-        let is_sound = signal >= 0.0 && chance > 0.0 && overlap.iter().all(|overlap| overlap.suits(&inputs));
+        let is_sound = signal >= 0.0 && chance > 0.0 && overlap.iter().all(|overlap| overlap.suits(&unclipped));
         if !(modifiers_exist && (1..=64).contains(&shape.subtypes) && is_sound) {
             return Err(damaged("its structure is impossible"));
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::gradient::Data;
 use super::nonlinear::{Departure, Header, Link};
 use super::objective::Forecast;
-use super::search::{Search, Trial, clearly_better};
+use super::search::{Search, Trial, is_better};
 use super::weights::Weights;
 use crate::error::Result;
 use crate::models::Estimate;
@@ -108,13 +108,13 @@ impl<'a> Residuals<'a> {
         if self.covariates.recall == Recall::Nothing {
             return Ok(inert);
         }
-        // In units of the noise, as `clearly_better` asks for a gain of at least one.
+        // In units of the noise, as `is_better` asks for a gain of at least one.
         let errors = |trial: &Trial| -> Vec<f64> {
             let (squares, unit) = (linear.squared_errors(&self.forecasts(search, trial)), self.typical_unit());
             squares.iter().map(|square| square / unit.powi(2)).collect()
         };
         let is_clearly_better =
-            |challenger: &Trial, holder: &Trial| clearly_better(&errors(challenger), &errors(holder), 1.0);
+            |challenger: &Trial, holder: &Trial| is_better(&errors(challenger), &errors(holder), 1.0);
         let own = search.plain_trial(progress)?;
         let subtypes = search.with_subtypes(own.clone(), random, progress)?;
         let learning = if is_clearly_better(&subtypes, &own) { subtypes } else { own };

@@ -51,8 +51,8 @@ pub struct Trial {
     pub losses: Vec<f64>,
 }
 
-/// Whether held-out patients prefer the challenger by more than chance would explain.
-pub fn clearly_better(challenger: &[f64], holder: &[f64], standard_errors: f64) -> bool {
+/// Whether held-out patients prefer the challenger by a nat, beyond so many standard errors.
+pub fn is_better(challenger: &[f64], holder: &[f64], standard_errors: f64) -> bool {
     let gains: Moments = holder.iter().zip(challenger).map(|(holder, challenger)| holder - challenger).collect();
     gains.count * (gains.mean - standard_errors * gains.standard_error()) > 1.0
 }
@@ -114,7 +114,8 @@ impl<'a> Search<'a> {
         self.trial(vec![self.plain_weights(progress)?; self.folds.len()], progress)
     }
 
-    /// Adds subtypes until held-out patients stop gaining.
+    /// Adds subtypes until held-out patients stop gaining. Any gain counts: a spare subtype makes them lose, and a
+    /// missed one costs far more regret than a spare.
     pub fn with_subtypes(&self, mut latest: Trial, random: &mut Random, progress: &Progress) -> Result<Trial> {
         let plain = latest.fits[0].weights.clone();
         let (mut best, mut misses) = (latest.clone(), 0);
@@ -130,7 +131,7 @@ impl<'a> Search<'a> {
                 .zip(self.folds)
                 .map(|(fit, fold)| subtypes::split(&fit.weights, count, self.on(&fold.fitted), random));
             latest = self.trial(grown.collect(), progress)?;
-            if clearly_better(&latest.losses, &best.losses, 1.0) {
+            if is_better(&latest.losses, &best.losses, 0.0) {
                 (best, misses) = (latest.clone(), 0);
             } else {
                 misses += 1;
@@ -147,7 +148,7 @@ impl<'a> Search<'a> {
                 .zip(self.folds)
                 .map(|(fit, fold)| subtypes::merged(&fit.weights, self.on(&fold.fitted)));
             let fewer = self.trial(merged.collect(), progress)?;
-            if clearly_better(&best.losses, &fewer.losses, 1.0) {
+            if is_better(&best.losses, &fewer.losses, 0.0) {
                 break;
             }
             best = fewer;
@@ -181,7 +182,7 @@ impl<'a> Search<'a> {
     }
 
     /// One subtype, with a head for each input that seems to modify the effects.
-    fn plain_weights(&self, progress: &Progress) -> Result<Weights> {
+    pub fn plain_weights(&self, progress: &Progress) -> Result<Weights> {
         let (examples, inputs) = (self.data.examples, &self.data.examples.inputs);
         let given = |patient: usize| examples.visits(patient).filter(|&visit| examples.rewards[visit].is_some());
         let patients_who = |did: &dyn Fn(usize) -> bool| self.everyone.iter().filter(|&&patient| did(patient)).count();

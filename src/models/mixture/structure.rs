@@ -5,10 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::nonlinear;
 use super::overlap::Overlap;
 use super::weights::Shape;
+use crate::models::inputs::Knot;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Structure {
     pub(super) shape: Shape,
+    #[serde(default)]
+    pub(super) knots: Vec<Knot>,
     /// Only in format 1.
     #[serde(default, skip_serializing)]
     pub(super) has_network: bool,

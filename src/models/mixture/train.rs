@@ -10,7 +10,7 @@ use super::search::{self, Search, Trial};
 use super::structure::Structure;
 use super::uncertainty::{Contrasts, Uncertainty};
 use super::weights::Weights;
-use super::{chance, held_out, lack_of_fit, subtypes};
+use super::{chance, held_out, knots, lack_of_fit, subtypes};
 use crate::error::Result;
 use crate::models::Findings;
 use crate::models::covariates::{Covariates, Recall};
@@ -19,7 +19,7 @@ use crate::models::family::{Task, Trained};
 use crate::numerics::{Arrays, Moments, normalise, random};
 use crate::progress::Progress;
 
-/// The test for lack of fit reads about this many visits at most.
+/// The tests for knots and for lack of fit read about this many visits at most.
 const TESTED_VISITS: usize = 30_000;
 
 pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<Structure>> {
@@ -27,15 +27,33 @@ pub fn train(&Task { cohort, training, progress, .. }: &Task) -> Result<Trained<
     let (examples, mut everyone) = (&Examples::new(cohort)?, shuffled_patients(cohort, &mut random(0, 0))?);
     let folds = search::folds(examples, &everyone);
     everyone.sort_unstable();
-    let linear =
+    let straight =
         Search { data: Data { examples, offsets: None }, folds: &folds, everyone: &everyone, is_residual: false };
+    let (baseline, bent) = (Some(baseline(straight)?), with_knots(straight, &progress.part(0.0, 0.03))?);
+    let linear = Search { data: Data { examples: bent.as_ref().unwrap_or(examples), offsets: None }, ..straight };
     let (structure, arrays, found) = linear_or_not(linear, training.seed, progress)?;
     let structure = Structure { overlap: Some(Overlap::fit(cohort, &everyone)), bounds: cohort.bounds(), ..structure };
-    Ok((structure, arrays, Findings { baseline: Some(baseline(linear)?), ..found }))
+    Ok((structure, arrays, Findings { baseline, ..found }))
+}
+
+/// The examples with hinges, where a first fit's residuals call for any.
+fn with_knots<'a>(straight: Search<'a>, progress: &Progress) -> Result<Option<Examples<'a>>> {
+    let (examples, weights) = (straight.data.examples, straight.plain_weights(progress)?);
+    // A response surface will have its own.
+    if !weights.shape.repeats {
+        return Ok(None);
+    }
+    let knots = knots::find(examples, &straight.on(&tested_patients(straight)).forecasts(&weights));
+    let inputs = (!knots.is_empty()).then(|| examples.inputs.clone().with_knots(knots));
+    inputs.map(|inputs| Examples::with_inputs(examples.cohort, inputs)).transpose()
+}
+
+fn tested_patients(search: Search) -> Vec<usize> {
+    search.everyone.iter().copied().step_by(search.data.examples.rewards.len().div_ceil(TESTED_VISITS)).collect()
 }
 
 fn linear_or_not(linear: Search, seed: u64, progress: &Progress) -> Result<Trained<Structure>> {
-    let (random, searching) = (&mut random(seed, 0), &progress.part(0.0, 0.3));
+    let (random, searching) = (&mut random(seed, 0), &progress.part(0.03, 0.3));
     let trial = linear.with_subtypes(linear.plain_trial(searching)?, random, searching)?;
     let held_out = linear.forecasts(&trial);
     let (weights, mut of_linear) = finish(linear, linear, &trial, &held_out, 1.0, &progress.part(0.3, 0.4))?;
@@ -62,12 +80,9 @@ fn linear_or_not(linear: Search, seed: u64, progress: &Progress) -> Result<Train
 
     let (_, (structure, mut arrays, mut found)) =
         finish(linear, search, &trial, &forecasts, residuals.typical_unit(), &progress.part(0.96, 0.99))?;
-    let slopes = weights.layout.direct.clone().zip(weights.layout.start.clone());
-    arrays.insert_f64(
-        SLOPES,
-        &[weights.inputs],
-        &Vec::from_iter(slopes.map(|(a, b)| weights.values[a] + weights.values[b])),
-    );
+    let width = weights.inputs - structure.knots.len();
+    let slopes = weights.layout.direct.clone().zip(weights.layout.start.clone()).take(width);
+    arrays.insert_f64(SLOPES, &[width], &Vec::from_iter(slopes.map(|(a, b)| weights.values[a] + weights.values[b])));
     for (treatment, (effect, &average)) in found.effects.iter_mut().zip(&residuals.average_effects).enumerate() {
         let shift = average.value - effect.estimate.value;
         found.subtypes.iter_mut().for_each(|subtype| subtype.responses[treatment] += shift);
@@ -100,6 +115,7 @@ fn finish(
 
     let structure = Structure {
         shape: weights.shape.clone(),
+        knots: examples.inputs.knots().to_vec(),
         has_network: false,
         nonlinear: None,
         overlap: None,
@@ -113,8 +129,7 @@ fn finish(
 
 fn lacks_fit(linear: Search, weights: &Weights) -> bool {
     let examples = linear.data.examples;
-    let patients: Vec<usize> =
-        linear.everyone.iter().copied().step_by(examples.rewards.len().div_ceil(TESTED_VISITS)).collect();
+    let patients = tested_patients(linear);
     let table = Covariates::of(examples.cohort, Recall::LastVisit).table(examples.cohort, &patients);
     let forecasts = linear.on(&patients).forecasts(weights);
     let known = forecasts.iter().filter(|forecast| examples.treatments[forecast.visit] < weights.treatments);
