@@ -11,7 +11,7 @@ use crate::numerics::rounded;
 use crate::store::{PatientRow, VisitRow};
 
 /// Raise it whenever any model's state changes in shape or meaning. A belief of another format is rebuilt from the visits.
-const FORMAT: u8 = 2;
+const FORMAT: u8 = 3;
 const KEPT_ATTRIBUTIONS: usize = 8;
 const REASONS: usize = 3;
 
