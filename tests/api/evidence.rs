@@ -66,9 +66,10 @@ fn real_trials_get_their_standard_answers() {
     let server = database.serve(&[]);
     let trials = [
         (
+            // Least squares on the same first-visit features, bilirubin among them, with errors clustered by patient.
             "pbcseq",
             "patient=id&time=day&treatment=trt&outcome=bili&outcome_at=next_visit&features=age,sex",
-            [-0.04, -0.90, 0.82],
+            [0.39, -0.60, 1.39],
         ),
         (
             "respiratory",

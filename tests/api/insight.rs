@@ -25,7 +25,7 @@ fn a_preview_describes_each_column_and_stores_nothing() {
 fn a_card_tells_observational_data_and_keeps_markup_as_text() {
     let database = Database::sqlite();
     let server = database.serve(&[]);
-    let table = String::from_utf8(database.run("sample --simulator alzheimer --patients 600").stdout).unwrap();
+    let table = String::from_utf8(database.run("sample --simulator alzheimer --patients 2000").stdout).unwrap();
     let table = table.replace("combination", "<img src=x>").replace("diagnosis", "<b>stage").replace("mci", "</td>");
     let query =
         "patient=patient&treatment=treatment&outcome=adas13&goal=minimize&features=av45,latest_adas13,%3Cb%3Estage";

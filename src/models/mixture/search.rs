@@ -114,8 +114,8 @@ impl<'a> Search<'a> {
         self.trial(vec![self.plain_weights(progress)?; self.folds.len()], progress)
     }
 
-    /// Adds subtypes until held-out patients stop gaining. Any gain counts: a spare subtype makes them lose, and a
-    /// missed one costs far more regret than a spare.
+    /// Adds subtypes until held-out patients stop gaining. That there are any must be clear. After that any gain
+    /// counts, since a missed subtype costs far more regret than a spare one.
     pub fn with_subtypes(&self, mut latest: Trial, random: &mut Random, progress: &Progress) -> Result<Trial> {
         let plain = latest.fits[0].weights.clone();
         let (mut best, mut misses) = (latest.clone(), 0);
@@ -131,7 +131,8 @@ impl<'a> Search<'a> {
                 .zip(self.folds)
                 .map(|(fit, fold)| subtypes::split(&fit.weights, count, self.on(&fold.fitted), random));
             latest = self.trial(grown.collect(), progress)?;
-            if is_better(&latest.losses, &best.losses, 0.0) {
+            let standard_errors = f64::from(best.fits[0].weights.shape.subtypes == 1);
+            if is_better(&latest.losses, &best.losses, standard_errors) {
                 (best, misses) = (latest.clone(), 0);
             } else {
                 misses += 1;
