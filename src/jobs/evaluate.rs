@@ -133,7 +133,7 @@ impl EvaluateRequest {
             Some(Against::Uniform) => fixed(FixedPolicy::Uniform),
             Some(Against::Table(table)) => fixed(FixedPolicy::Table(table)),
         };
-        Ok((target, Some(Comparator::Policy(second?))))
+        Ok((target, Some(Comparator::Policy(second?.into()))))
     }
 
     /// Returns the result and its files, which will be found under `folder`.

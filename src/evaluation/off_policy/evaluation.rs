@@ -69,7 +69,7 @@ pub struct Contrast {
 /// What a policy is compared with.
 pub enum Comparator {
     Observed,
-    Policy(Target),
+    Policy(Box<Target>),
 }
 
 /// One policy's weights, and what the estimators make of them.
