@@ -5,10 +5,12 @@ import { deleteDataset } from "./deletion.js";
 import * as format from "./format.js";
 import { trainDialog } from "./job-dialogs.js";
 import { links } from "./links.js";
+import { outcomeTable } from "./outcome-table.js";
 import { button, card, columns, figures, table, warningList } from "./widgets.js";
 
 export async function datasetPage({ id }) {
-  const { patients, visits, outcome, treatments, features, warnings } = await get(path`/admin/datasets/${id}`);
+  const dataset = await get(path`/admin/datasets/${id}`);
+  const { patients, visits, outcome, treatments, features, warnings } = dataset;
   const title = `Dataset ${format.shortId(id)}`;
   const summary = figures(
     ["Patients", format.integer(patients)],
@@ -19,11 +21,11 @@ export async function datasetPage({ id }) {
     title,
     parent: { label: "Data", href: links.datasets },
     actions: [
-      button("Train a model", () => trainDialog([[{ dataset: id }, title]]), "primary"),
+      button("Train a model", () => trainDialog([[{ dataset: id }, title, dataset]]), "primary"),
       button("Delete", () => deleteDataset(id), "quiet"),
     ],
     content: [
-      card({ title: "As it was read" }, summary, warningList(warnings)),
+      card({ title: "As it was read" }, summary, outcomeTable(dataset), warningList(warnings)),
       columns(
         card({ title: "Treatments" }, treatmentTable(treatments, visits)),
         card({ title: "Features" }, featureTable(features)),

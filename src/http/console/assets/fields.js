@@ -45,12 +45,15 @@ export function textField(options) {
 
 /** Not `type=number`, whose value a scroll wheel changes unseen. */
 export function numberField(options) {
-  return field(options, input(options, { inputmode: "decimal" }), (text) => {
+  const [control, list] = suggestingInput(options);
+  control.inputMode = "decimal";
+  const parse = (text) => {
     if (text === "") return undefined;
     const isNumber = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text) && Number.isFinite(Number(text));
     if (!isNumber) throw new Problem("wrong_type", "Enter a number, such as 12.5.");
     return Number(text);
-  });
+  };
+  return field(options, control, parse, list);
 }
 
 /** Each choice is a string or `[value, label]`. `blank` labels the choice of nothing. */

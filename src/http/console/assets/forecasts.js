@@ -4,6 +4,7 @@ import { el, fill, focusOn } from "./dom.js";
 import { nodesOf, selectField } from "./fields.js";
 import { form } from "./form.js";
 import * as format from "./format.js";
+import { estimate, secondaryOf } from "./outcomes.js";
 import { dots, line, plot, whisker } from "./plot.js";
 import { extent } from "./scale.js";
 import { button, card, disclosure, muted, stack, table, warningList } from "./widgets.js";
@@ -29,7 +30,7 @@ export function forecastCard(chart) {
     ];
 
     async function submit() {
-      fill(results, comparison(await chart.forecast(chosen()), chart.program.outcome));
+      fill(results, comparison(await chart.forecast(chosen()), chart.program));
       focusOn(results);
     }
 
@@ -45,12 +46,14 @@ export function forecastCard(chart) {
   return card({ title: "Forecasts" }, muted(text), editor, results);
 }
 
+const stepName = (step) => (step === 0 ? "Now" : `${format.count(step, "visit")} later`);
+
 function planFields(plan, index, choices) {
-  const label = (step) => (step === 0 ? "Now" : `${format.count(step, "visit")} later`);
-  return plan.map((value, step) => selectField({ name: `plans[${index}]`, label: label(step), choices, value }));
+  return plan.map((value, step) => selectField({ name: `plans[${index}]`, label: stepName(step), choices, value }));
 }
 
-function comparison({ forecasts, warnings }, outcome) {
+function comparison({ forecasts, warnings }, program) {
+  const { outcome } = program;
   const allSteps = forecasts.flatMap(({ steps }) => steps);
   const domain = extent(allSteps.map((step) => [step.expected_outcome, step.interval]));
   const bars = allSteps.some(({ interval }) => interval) ? " A bar holds the outcome nine times in ten." : "";
@@ -58,6 +61,7 @@ function comparison({ forecasts, warnings }, outcome) {
     warningList(warnings),
     muted(`Expected ${format.aim(outcome)}.${bars}`),
     el("div.plans", forecasts.map(({ steps }, index) => planResult(steps, index, domain, outcome))),
+    secondaryOf(program).map((other) => secondaryTable(forecasts, other)),
     featureTable(forecasts),
   ];
 }
@@ -72,15 +76,26 @@ function planResult(steps, index, domain, outcome) {
   ];
   const x = { domain: [0.5, steps.length + 0.5], whole: true };
   const y = { domain, format: format.isYesNo(outcome) ? show : undefined };
-  const expected = ({ expected_outcome: value, interval }) => [
-    el("strong", show(value)),
-    interval && el("small", format.range(interval, show)),
-  ];
   const columns = [
     { label: "Treatment", cell: ({ treatment }) => treatment },
-    { label: "Expected", numeric: true, cell: expected },
+    { label: "Expected", numeric: true, cell: (step) => expected(step, outcome) },
   ];
   return el("div", plot({ title: PLAN_NAMES[index], x, y, marks, height: 170, gutter: 40 }), table(columns, steps));
+}
+
+function expected(step, outcome) {
+  const [{ expected_outcome: value, interval }, show] = [estimate(step, outcome), format.expectedFormat(outcome)];
+  return [el("strong", show(value)), interval && el("small", format.range(interval, show))];
+}
+
+function secondaryTable(forecasts, outcome) {
+  const plan = ({ steps }, index) => ({
+    label: PLAN_NAMES[index],
+    numeric: true,
+    cell: (at) => expected(steps[at], outcome),
+  });
+  const content = table([{ label: "Visit", cell: stepName }, ...forecasts.map(plan)], [...forecasts[0].steps.keys()]);
+  return el("div", el("p.caption", `Expected ${format.aim(outcome)}`), content);
 }
 
 function featureTable(forecasts) {

@@ -19,6 +19,7 @@ const STALE_CODES = ["stale_version", "visit_mismatch"];
 /**
  * `submit(values, confirmed)` gets the values by field name, and the names of the fields whose refusal was overruled.
  * A patient's id has no field, and is among them as "patient". `layout` defaults to the fields, one below another.
+ * The list of `fields` may grow later. A hidden field is not read, and takes no refusal.
  */
 export function form({ fields = [], layout = nodesOf(fields), label, kind = "primary", secondary, submit }) {
   const general = el("div.form-error");
@@ -34,14 +35,15 @@ export function form({ fields = [], layout = nodesOf(fields), label, kind = "pri
     const names = [...confirmed.map(({ name }) => name), ...(confirmation(twin)?.checked ? ["patient"] : [])];
     fill(general);
     fields.filter((field) => !confirmed.includes(field)).forEach((field) => field.showError());
-    const values = readAll(fields);
+    const shown = fields.filter((field) => !field.node.closest("[hidden]"));
+    const values = readAll(shown);
     if (!values) return;
     // A disabled button would lose the keyboard's focus.
     node.ariaBusy = "true";
     try {
       await submit(values, names);
     } catch (error) {
-      const field = error instanceof Problem && fieldAtFault(fields, error);
+      const field = error instanceof Problem && fieldAtFault(shown, error);
       if (error.code === "similar_patient") showTwin(twin, error);
       else if (field) showBeside(field, error);
       else fill(general, explanation(error));

@@ -39,20 +39,48 @@ export function listed(names, most = 8) {
   return conjunction.format([...names.slice(0, most), ...rest]);
 }
 
+export const KINDS = {
+  number: "Number",
+  yes_no: "Yes or no",
+  count: "Count",
+  ordinal: "Ordered scale",
+  time_to_event: "Time to an event",
+};
+
 export const isYesNo = (outcome) => outcome.type === "yes_no";
+export const isTime = (outcome) => outcome.type === "time_to_event";
+export const horizon = (outcome) => number(outcome.event_horizon, brief);
+
+/** A scale is counted by its levels' own numbers if they rise, and otherwise from 1. */
+export const hasNumberLevels = ({ levels }) =>
+  levels.map(Number).every((level, index, all) => Number.isFinite(level) && (index === 0 || level > all[index - 1]));
 
 /** An expected yes/no outcome is the chance of yes. */
 export const expectedFormat = (outcome) => (isYesNo(outcome) ? percent : number);
 
-export function observed(outcome, value) {
+export function observed(outcome, value, event) {
   if (value == null) return DASH;
   if (typeof value === "boolean") return value ? outcome.yes : outcome.no;
-  return String(Number(value.toPrecision(6)));
+  const text = typeof value === "number" ? String(Number(value.toPrecision(6))) : value;
+  return event == null ? text : `${text} (${event ? "event" : "censored"})`;
 }
 
-export const measure = (outcome) => (isYesNo(outcome) ? `chance that ${outcome.name} is ${outcome.yes}` : outcome.name);
+/** What an expected outcome is a number of. */
+export function measure(outcome) {
+  const { name, yes, levels } = outcome;
+  if (isYesNo(outcome)) return `chance that ${name} is ${yes}`;
+  if (isTime(outcome)) return `event-free ${name} up to ${horizon(outcome)}`;
+  if (!levels || hasNumberLevels(outcome)) return name;
+  return `${name} (1 is ${levels[0]}, ${levels.length} is ${levels.at(-1)})`;
+}
+
 export const direction = (outcome) => (outcome.goal === "minimize" ? "lower is better" : "higher is better");
 export const aim = (outcome) => `${measure(outcome)}, ${direction(outcome)}`;
+
+export function aims({ outcome, secondary = [] }) {
+  const others = secondary.length > 0 ? `; weighed with ${listed(secondary.map(({ name }) => name))}` : "";
+  return `Outcome: ${aim(outcome)}${others}`;
+}
 
 export const METHODS = {
   seq_gsm: "SEQ-GSM",

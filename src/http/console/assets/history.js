@@ -3,6 +3,7 @@
 import { el, fill, focusOn } from "./dom.js";
 import { selectField } from "./fields.js";
 import { DASH, day, observed } from "./format.js";
+import { outcomesOf, recorded } from "./outcomes.js";
 import { timeline } from "./timeline.js";
 import { correctVisit, reviewVisit, voidVisit } from "./visit-dialogs.js";
 import { badge, button, card, named, stack, table } from "./widgets.js";
@@ -23,7 +24,7 @@ export function historyView(chart) {
     const show = (chosen) => {
       page = chosen;
       const steps = pages[page].map((visit) => step(visit, chart.program));
-      fill(body, timeline(steps, chart.program.outcome), visitTable(chart, pages[page].toReversed(), done));
+      fill(body, timeline(steps, outcomesOf(chart.program)), visitTable(chart, pages[page].toReversed(), done));
     };
     show(page);
     return fill(node, card({ title: "History", aside: pages.length > 1 && pager(pages, page, show) }, body));
@@ -53,8 +54,12 @@ function step({ recommendation, ...visit }, { model }) {
   return { ...visit, subtypes: recommendation?.model === model ? recommendation.subtypes : undefined };
 }
 
+function outcomeColumn(outcome) {
+  const text = (known) => observed(outcome, known.outcome, known.event);
+  return { label: outcome.name, numeric: true, cell: (visit) => text(recorded(visit, outcome)) };
+}
+
 function visitTable(chart, visits, done) {
-  const { outcome } = chart.program;
   const action = (label, open, visit) =>
     named(`${label} visit ${visit.visit}`, button(label, () => open(chart, visit, done), "quiet"));
   const actions = (visit) =>
@@ -69,7 +74,7 @@ function visitTable(chart, visits, done) {
     { label: "Date", cell: ({ at, undated }) => (undated ? "undated" : el("time", { datetime: at }, day(at))) },
     { label: "Recommended", cell: ({ recommendation }) => recommendation?.treatment ?? DASH },
     { label: "Given", cell: ({ treatment }) => treatment ?? badge("open") },
-    { label: outcome.name, numeric: true, cell: (visit) => observed(outcome, visit.outcome) },
+    ...outcomesOf(chart.program).map(outcomeColumn),
     { label: el("span.unseen", "Actions"), cell: actions },
   ];
   return table(columns, visits);

@@ -2,10 +2,12 @@
 
 import { post } from "./api.js";
 import { formDialog } from "./dialog.js";
+import { el, fill } from "./dom.js";
 import { fieldGrid, nodesOf, numberField, selectField, textField } from "./fields.js";
 import { METHODS } from "./format.js";
 import { go, links } from "./links.js";
 import { policyChoices, policyFields } from "./policy-fields.js";
+import { modelWeightFields, weightFields } from "./weights.js";
 
 export async function startJob(kind, request) {
   go(links.job((await post(`/admin/${kind}`, request)).id));
@@ -24,17 +26,34 @@ export function trainDialog(sources) {
   const seed = seedField();
   const hasLatent = () => method.read() === "seq_gsm";
   method.control.addEventListener("change", () => (latent.node.hidden = !hasLatent()));
+  const [fields, weighing] = [[source, method, latent, seed], el("div")];
+  let weights;
+
+  function offerWeights() {
+    const [, , outcomes = {}] = sources[source.control.selectedIndex];
+    weights = weightFields(outcomes, { placeholder: "Only a planner needs it" });
+    fields.splice(fields.indexOf(seed) + 1, Infinity, ...weights.fields);
+    fill(weighing, weights.node);
+    weighing.hidden = !weights.node;
+  }
+
+  const settings = (values) => ({ method: values.method, latent: values.latent, seed: values.seed });
+  source.control.addEventListener("change", offerWeights);
+  offerWeights();
   formDialog({
     title: "Train a model",
     text: "Training never changes what is served.",
-    fields: [source, method, latent, seed],
-    layout: [source.node, method.node, fieldGrid(latent, seed)],
+    fields,
+    layout: [source.node, method.node, fieldGrid(latent, seed), weighing],
     label: "Train",
-    submit: ({ source, latent, ...rest }) => startJob("train", { ...source, ...rest, ...(hasLatent() && { latent }) }),
+    submit: (values) => startJob("train", { ...values.source, ...settings(values), weights: weights.read(values) }),
   });
 }
 
-export function simulateDialog(model, sources) {
+const valuesOf = (fields, values) => Object.fromEntries(fields.map(({ name }) => [name, values[name]]));
+
+export function simulateDialog(model, sources, description) {
+  const weights = modelWeightFields(description, { placeholder: "The simulator's own" });
   const source = sourceField("Patients from", sources);
   const settings = [
     numberField({ name: "patients", label: "Patients", value: 200 }),
@@ -44,15 +63,18 @@ export function simulateDialog(model, sources) {
   formDialog({
     title: "Simulate",
     text: "This model and the baselines treat the same made-up patients.",
-    fields: [source, ...settings],
-    layout: [source.node, fieldGrid(settings)],
+    fields: [source, ...settings, ...weights.fields],
+    layout: [source.node, fieldGrid(settings), weights.node],
     label: "Simulate",
-    submit: ({ source, ...rest }) => startJob("simulate", { model, ...source, ...rest }),
+    submit: (values) =>
+      startJob("simulate", { model, ...values.source, ...valuesOf(settings, values), weights: weights.read(values) }),
   });
 }
 
 /** `others` are the ids of other models with the same outcome. */
-export function evaluateDialog(model, sources, treatments, others) {
+export function evaluateDialog(model, sources, description, others) {
+  const { treatments } = description.schema;
+  const weights = modelWeightFields(description, { required: true });
   const source = sourceField("Records", sources);
   const policy = policyFields({ name: "policy", label: "Policy", choices: policyChoices([model], treatments) });
   const against = policyFields({
@@ -80,14 +102,15 @@ export function evaluateDialog(model, sources, treatments, others) {
   formDialog({
     title: "Evaluate",
     text: "Estimates from past records what this model, or a fixed policy, would have earned.",
-    fields: [source, ...policies, afterEnd, ...settings],
-    layout: [source.node, nodesOf(policies), fieldGrid(settings), afterEnd.node],
+    fields: [source, ...policies, afterEnd, ...settings, ...weights.fields],
+    layout: [source.node, nodesOf(policies), fieldGrid(settings), weights.node, afterEnd.node],
     label: "Evaluate",
     submit: (values) =>
       startJob("evaluate", {
         ...values.source,
         ...policy.read(values),
-        ...Object.fromEntries(settings.map(({ name }) => [name, values[name]])),
+        ...valuesOf(settings, values),
+        weights: weights.read(values),
         against: against.read(values),
         after_end: numberOrWord(values.after_end),
       }),

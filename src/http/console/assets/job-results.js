@@ -18,7 +18,8 @@ export async function jobResult(job) {
   if (error) return [failure(job), back];
   if (!result) return back;
   if (kind === "train") return trained(result);
-  return [kind === "compare" ? comparison(result, await getAll("/v1/programs")) : await report(result.report), back];
+  if (kind !== "compare") return [await report(result.report), back];
+  return [comparison(result, ...(await Promise.all([getAll("/v1/programs"), getAll("/admin/models")]))), back];
 }
 
 export function lossCurve(losses) {
@@ -63,9 +64,11 @@ function trained({ model, patients, visits, summary = [], held_out: heldOut, bas
 
 const gainNote = ({ low, high }) => `${format.range([low, high])}; above zero favours the candidate`;
 
-function comparison(result, programs) {
+function comparison(result, programs, models) {
   const { program, active, candidate, changes, squared_error_gain: gain } = result;
-  const activate = button("Activate the candidate", () => activateDialog(candidate.model, programs, program));
+  const description = models.find(({ id }) => id === candidate.model);
+  const open = () => activateDialog(candidate.model, description, programs, program);
+  const activate = description && button("Activate the candidate", open);
   const scores = [
     { label: "Model", cell: ([role, { model }]) => [`${role} `, link(links.model(model), format.shortId(model))] },
     { label: "Error (RMSE)", numeric: true, cell: ([, { rmse }]) => format.number(rmse) },

@@ -7,9 +7,10 @@ import { el } from "./dom.js";
 import { aim, method, shortId } from "./format.js";
 import { compareDialog, evaluateDialog, simulateDialog } from "./job-dialogs.js";
 import { links } from "./links.js";
+import { outcomeTable } from "./outcome-table.js";
 import { report } from "./report.js";
 import { datasetChoice, loadSources, programChoice, simulatorChoice } from "./sources.js";
-import { badge, button } from "./widgets.js";
+import { badge, button, card } from "./widgets.js";
 
 export async function modelPage({ id }) {
   const [description, modelCard, { datasets, programs, simulators }, models] = await Promise.all([
@@ -34,12 +35,12 @@ export async function modelPage({ id }) {
     subtitle: el("span.chips", `${method(training)} · ${aim(schema.outcome)}`, active),
     synthetic,
     actions: [
-      offer("Simulate", simulateDialog, ownFirst.map(simulatorChoice)),
-      offer("Evaluate", evaluateDialog, records, schema.treatments, others),
+      offer("Simulate", simulateDialog, ownFirst.map(simulatorChoice), description),
+      offer("Evaluate", evaluateDialog, records, description, others),
       offer("Compare", compareDialog, rivals),
-      button("Activate", () => activateDialog(id, programs), "primary"),
+      button("Activate", () => activateDialog(id, description, programs), "primary"),
       button("Delete", () => deleteModel(id), "quiet"),
     ],
-    content: modelCard,
+    content: [card({ title: "Outcomes" }, outcomeTable(schema)), modelCard],
   };
 }

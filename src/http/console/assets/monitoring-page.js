@@ -1,22 +1,25 @@
 // How a live program is doing, and which models it has served.
 
 import { rollBackDialog, settingsDialog } from "./activation.js";
-import { get, getProgram, path } from "./api.js";
+import { get, getAll, getProgram, path } from "./api.js";
 import { deleteProgram } from "./deletion.js";
 import * as format from "./format.js";
 import { links } from "./links.js";
+import { member } from "./outcomes.js";
 import { dots, line, plot, whisker } from "./plot.js";
 import { programFrame } from "./program-frame.js";
 import { extent } from "./scale.js";
+import { weightsText } from "./weights.js";
 import { badge, button, card, columns, figures, link, muted, stack, table, warningList } from "./widgets.js";
 
 const modelLink = (id) => link(links.model(id), format.shortId(id));
 
 export async function monitoringPage({ name, isAdmin }) {
-  const [program, found, { items: activations }] = await Promise.all([
+  const [program, found, { items: activations }, models] = await Promise.all([
     getProgram(name),
     get(path`/admin/programs/${name}/monitoring`),
     get("/admin/audit", { action: "activate", program: name }),
+    getAll("/admin/models"),
   ]);
   const show = format.expectedFormat(program.outcome);
   return {
@@ -24,13 +27,14 @@ export async function monitoringPage({ name, isAdmin }) {
     actions: button("Delete", () => deleteProgram(name, found.patients > 0), "quiet"),
     content: [
       card({ title: "In use" }, summary(found), warningList(found.warnings)),
+      program.secondary && card({ title: "Secondary outcomes" }, secondaryTable(program.secondary, found.secondary)),
       columns(
         stack(
           card({ title: "Calibration" }, calibration(found.outcomes.calibration, program.outcome)),
           found.by_month.length > 0 && card({ title: "By month" }, monthTable(found.by_month, show)),
         ),
         stack(
-          servingCard(program, activations),
+          servingCard(program, activations, models),
           found.drift.length > 0 && card({ title: "Features against training" }, driftTable(found.drift)),
         ),
       ),
@@ -45,6 +49,24 @@ function summary({ patients, visits, followed, outcomes: { count, bias, rmse } }
     ["Error (RMSE)", format.number(rmse), format.count(count, "outcome")],
     ["Observed less predicted", format.number(bias?.value), bias && format.range([bias.low, bias.high])],
   );
+}
+
+function secondaryTable(secondary, found) {
+  const numeric = (label, text) => ({
+    label,
+    numeric: true,
+    cell: (outcome) => text(member(found, outcome.name) ?? {}, format.expectedFormat(outcome)),
+  });
+  const difference = ({ value, low, high }) => `${format.number(value)} (${format.range([low, high])})`;
+  const columns = [
+    { label: "Outcome", cell: format.measure },
+    numeric("Recorded", ({ count = 0 }) => format.integer(count)),
+    numeric("Predicted", ({ predicted }, show) => show(predicted)),
+    numeric("Observed", ({ observed }, show) => show(observed)),
+    numeric("Observed less predicted", ({ bias }) => (bias ? difference(bias) : format.DASH)),
+    numeric("Error (RMSE)", ({ rmse }) => format.number(rmse)),
+  ];
+  return table(columns, secondary);
 }
 
 function calibration(groups, outcome) {
@@ -89,13 +111,13 @@ function driftTable(drift) {
   ];
 }
 
-function servingCard(program, activations) {
+function servingCard(program, activations, models) {
   // A change of settings is an activation too, of the same model.
   const switches = activations.filter(({ detail }) => detail.model !== detail.previous_model);
   const previous = switches[0]?.detail.previous_model;
   const aside = [
     button("Settings", () => settingsDialog(program), "quiet"),
-    previous && button("Roll back", () => rollBackDialog(program, previous)),
+    previous && button("Roll back", () => rollBackDialog(program, previous, models.find(({ id }) => id === previous))),
   ];
   const columns = [
     { label: "Model", cell: (it) => [modelLink(it.detail.model), it === switches[0] && badge("active", "accent")] },
@@ -103,5 +125,7 @@ function servingCard(program, activations) {
     { label: "By", cell: ({ actor }) => actor },
   ];
   const settings = `Selection: ${program.selection}. A treatment needs ${program.min_support} training visits.`;
-  return card({ title: "Model", aside }, table(columns, switches), muted(settings));
+  const fixed = program.fixed_weights ? ", fixed in training" : "";
+  const weights = program.weights && ` Weights${fixed}: ${weightsText(program.weights)}.`;
+  return card({ title: "Model", aside }, table(columns, switches), muted(settings, weights));
 }

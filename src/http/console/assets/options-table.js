@@ -1,67 +1,95 @@
-// Every option's expected outcome and interval, drawn on one axis.
+// Every option's expected outcomes, with what ranks them drawn on one axis.
 
 import { el, fill, svg } from "./dom.js";
 import * as format from "./format.js";
+import { estimate } from "./outcomes.js";
 import { legend } from "./plot.js";
 import { extent, linear, ticks, tickText } from "./scale.js";
-import { button, table } from "./widgets.js";
+import { badge, button, table } from "./widgets.js";
 
 export const FIRST_ROWS = 10;
 
-/** A planner ranks by long-term value, so drawing its next outcome would contradict the order. */
-const drawnValue = (option) => option.long_term_value ?? option.expected_outcome;
-const drawnTruth = (option) => (option.long_term_value == null ? option.truth : undefined);
+/** A planner ranks by long-term value, and weights by utility. Drawing the next outcome would contradict the order. */
+function drawn({ long_term_value: planned, utility, expected_outcome: value, interval, truth }) {
+  if (planned != null) return { value: planned };
+  return utility != null ? { value: utility, truth } : { value, interval, truth };
+}
 
-export const optionsDomain = (options) => extent(options.map((it) => [drawnValue(it), it.interval, drawnTruth(it)]));
+export const optionsDomain = (options) => extent(options.map((option) => Object.values(drawn(option))));
 
-/** `pick` is the treatment to stress, and `pickLabel` says why. */
-export function optionsTable({ options, outcome, pick, pickLabel, domain = optionsDomain(options) }) {
+/** `pick` is the treatment to stress, and `pickLabel` says why. `show(options, isWhatIf)` fills the node. */
+export function optionsView({ outcomes, pick, pickLabel, domain }) {
   const node = el("div.options");
-  const first = options.filter((option, rank) => rank < FIRST_ROWS || option.treatment === pick);
-  const has = (key) => options.some((option) => option[key] != null);
-  const show = format.expectedFormat(outcome);
-  const planned = has("long_term_value");
-  // The axis spans the hidden rows too, or it would blow up tiny differences among the first.
-  const axis = sharedAxis(domain, !planned && format.isYesNo(outcome));
+  let showsAll = false;
 
   const name = ({ treatment, extrapolated }) => [
     treatment,
     treatment === pick && el("span.pick", el("span.unseen", pickLabel)),
     extrapolated && el("span.muted", " (not given to similar patients)"),
   ];
-  const expected = ({ expected_outcome: value, interval }) => [
-    el(planned ? "span" : "strong", show(value)),
-    interval && el("span.muted", ` (${format.range(interval, show)})`),
-  ];
 
-  function render(rows) {
+  function show(options, isWhatIf = false) {
+    const first = options.filter((option, rank) => rank < FIRST_ROWS || option.treatment === pick);
+    const has = (key) => options.some((option) => option[key] != null);
+    const [planned, weighed] = [has("long_term_value"), has("utility")];
+    // The axis spans the hidden rows too, or it would blow up tiny differences among the first.
+    const axis = sharedAxis(domain ?? optionsDomain(options), !planned && !weighed && format.isYesNo(outcomes[0]));
     const numeric = (label, key, text) => has(key) && { label, numeric: true, cell: (option) => text(option[key]) };
+    const stored = (text) => (isWhatIf ? el("span.muted", text) : text);
     const columns = [
       { label: "Treatment", cell: name },
       { label: axis.labels, cell: (option) => axis.strip(option, option.treatment === pick) },
       numeric("Long term", "long_term_value", (value) => el("strong", format.number(value))),
-      has("expected_outcome") && { label: planned ? "Next visit" : "Expected", numeric: true, cell: expected },
-      numeric("Chance best", "probability_best", format.chance),
+      numeric("Utility", "utility", (value) => el(planned ? "span" : "strong", format.number(value))),
+      ...outcomes.flatMap((outcome) => outcomeColumns(options, outcome, planned, weighed)),
+      numeric("Chance best", "probability_best", (share) => stored(format.chance(share))),
       numeric("Training visits", "support", format.integer),
     ];
     const toggle = () => {
-      render(rows === first ? options : first);
+      showsAll = !showsAll;
+      show(options, isWhatIf);
       node.querySelector("button").focus();
     };
-    const toggleLabel = rows === first ? `Show all ${options.length} options` : "Show fewer";
-    fill(node, caption, table(columns, rows), first.length < options.length && button(toggleLabel, toggle, "quiet"));
+    node.classList.toggle("weighed", weighed);
+    fill(
+      node,
+      caption(options, outcomes[0], planned, weighed, isWhatIf),
+      table(columns, showsAll ? options : first),
+      first.length < options.length &&
+        button(showsAll ? "Show fewer" : `Show all ${options.length} options`, toggle, "quiet"),
+      weighed && el("small", `Expected ${outcomes.map(format.aim).join("; ")}.`, has("interval") && " Ranges are 90%."),
+    );
   }
 
-  const caption = el(
+  return { node, show };
+}
+
+function outcomeColumns(options, outcome, planned, weighed) {
+  const show = format.expectedFormat(outcome);
+  const column = (label, key, cell) =>
+    options.some((option) => estimate(option, outcome)[key] != null) &&
+    { label, numeric: true, cell: (option) => cell(estimate(option, outcome)) };
+  const expected = ({ expected_outcome: value, interval }) => [
+    el(planned || weighed ? "span" : "strong", show(value)),
+    interval && el(weighed ? "small" : "span.muted", ` (${format.range(interval, show)})`),
+  ];
+  const risk = format.isTime(outcome) && `Risk ${weighed ? `of ${outcome.event} ` : ""}by ${format.horizon(outcome)}`;
+  return [
+    column(weighed ? outcome.name : planned ? "Next visit" : "Expected", "expected_outcome", expected),
+    risk && column(risk, "risk", (it) => format.chance(it.risk)),
+  ];
+}
+
+function caption(options, outcome, planned, weighed, isWhatIf) {
+  const draws = (key) => options.some((option) => drawn(option)[key] != null);
+  const what = weighed ? "utility: the outcomes weighed together, higher is better" : format.aim(outcome);
+  return el(
     "p.caption",
-    el("span", `${planned ? "Long-term sum of" : "Expected"} ${format.aim(outcome)}`),
-    legend([
-      has("interval") && ["90% interval", "series-0.band"],
-      options.some((option) => drawnTruth(option) != null) && ["Truth", "series-5.diamond"],
-    ]),
+    el("span", `${planned ? "Long-term sum of" : "Expected"} ${what}`),
+    isWhatIf && badge("what if", "warning"),
+    !isWhatIf &&
+      legend([draws("interval") && ["90% interval", "series-0.band"], draws("truth") && ["Truth", "series-5.diamond"]]),
   );
-  render(first);
-  return node;
 }
 
 function sharedAxis(domain, isChance) {
@@ -72,7 +100,7 @@ function sharedAxis(domain, isChance) {
   const canvas = (style, ...content) => svg(`svg.strip.${style}`, { "aria-hidden": "true" }, content);
 
   function strip(option, isPick) {
-    const [value, truth, { interval }] = [drawnValue(option), drawnTruth(option), option];
+    const { value, interval, truth } = drawn(option);
     return canvas(
       isPick ? "series-0" : "series-rest",
       marks.map((mark) => svg("line.grid", { x1: at(mark), x2: at(mark), y1: 0, y2: "100%" })),

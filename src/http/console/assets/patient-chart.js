@@ -13,6 +13,8 @@ export class Chart extends EventTarget {
   ruledOut = new Set();
   /** What the next question leaves out, unless it sends its own list. */
   exclude = [];
+  /** The patient's own, which go before the program's. */
+  weights = {};
   etag;
   #programName;
   #address;
@@ -54,6 +56,10 @@ export class Chart extends EventTarget {
     return this.#changeAndAskAgain("PUT", "/exclusions", change);
   }
 
+  setWeights(weights, confirmed = []) {
+    return this.#changeAndAskAgain("PUT", "/preferences", { weights, confirmed });
+  }
+
   patchVisit(number, patch) {
     return this.#changeAndAskAgain("PATCH", `/visits/${number}`, patch);
   }
@@ -84,8 +90,8 @@ export class Chart extends EventTarget {
 
   async #read() {
     const response = await request("GET", this.#address);
-    const { visits, exclusions, exclude, ruled_out: ruledOut } = await response.json();
-    Object.assign(this, { visits, exclusions, exclude, ruledOut: new Set(ruledOut) });
+    const { visits, exclusions, exclude, ruled_out: ruledOut, weights = {} } = await response.json();
+    Object.assign(this, { visits, exclusions, exclude, weights, ruledOut: new Set(ruledOut) });
     this.etag = response.headers.get("ETag");
     this.#lastNumber = Math.max(this.#lastNumber, this.visits.at(-1)?.visit ?? 0);
   }

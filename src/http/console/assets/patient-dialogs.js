@@ -1,4 +1,4 @@
-// Changes to the whole patient: standing exclusions, and erasure.
+// Changes to the whole patient: standing exclusions, weights, and erasure.
 
 import { Problem } from "./api.js";
 import { leaveDeleted } from "./deletion.js";
@@ -6,6 +6,7 @@ import { formDialog } from "./dialog.js";
 import { namesField, textField } from "./fields.js";
 import { listed, shortId } from "./format.js";
 import { links } from "./links.js";
+import { weightFields } from "./weights.js";
 import { announce, link } from "./widgets.js";
 
 export function editExclusions(chart) {
@@ -34,6 +35,22 @@ export function editExclusions(chart) {
     label: "Save exclusions",
     submit,
     done: () => announce(`The exclusions of ${chart.patient} are saved.`),
+  });
+}
+
+/** Where the program takes no weights, this can only drop those that the patient has. */
+export function editWeights(chart) {
+  const { program } = chart;
+  const start = { weights: chart.weights, defaults: program.weights };
+  const weights = weightFields(program.fixed_weights ? {} : program, start);
+  const isOpen = weights.fields.length > 0;
+  formDialog({
+    title: "This patient's weights",
+    text: isOpen ? "They rank the options at every visit. Empty: the program's." : "The present model cannot use them.",
+    fields: weights.fields,
+    label: isOpen ? "Save weights" : "Drop weights",
+    submit: (values, confirmed) => chart.setWeights(weights.read(values) ?? {}, confirmed),
+    done: () => announce(`The weights of ${chart.patient} are saved.`),
   });
 }
 

@@ -1,13 +1,14 @@
 // The heading and tabs that a program's pages share.
 
-import { aim } from "./format.js";
+import { aims } from "./format.js";
 import { links } from "./links.js";
 
-export function programFrame({ name, outcome, synthetic }, isAdmin, seed) {
+export function programFrame(program, isAdmin, seed) {
+  const { name, synthetic } = program;
   const tabs = [
     ["Patients", links.program(name)],
     synthetic && ["Simulated patient", links.walkthrough(name, seed)],
     isAdmin && ["Monitoring", links.monitoring(name)],
   ];
-  return { title: name, subtitle: `Outcome: ${aim(outcome)}`, synthetic, tabs: tabs.filter(Boolean) };
+  return { title: name, subtitle: aims(program), synthetic, tabs: tabs.filter(Boolean) };
 }

@@ -2,7 +2,7 @@
 
 import { getAll } from "./api.js";
 import { el } from "./dom.js";
-import { aim, count, sentence } from "./format.js";
+import { aims, count, sentence } from "./format.js";
 import { links } from "./links.js";
 import { card, link, linkButton, madeUpBadge, muted, notice } from "./widgets.js";
 
@@ -30,12 +30,12 @@ function invitation({ name }) {
   );
 }
 
-function tile({ name, synthetic, outcome, treatments, features }, isAdmin) {
+function tile({ name, synthetic, outcome, secondary, treatments, features }, isAdmin) {
   return card(
     { title: name, aside: madeUpBadge(synthetic) },
     el(
       "div",
-      el("p", sentence(`Outcome: ${aim(outcome)}`)),
+      el("p", sentence(aims({ outcome, secondary }))),
       muted(`${count(treatments.length, "treatment")}, ${count(features.length, "feature")}`),
     ),
     el(

@@ -1,4 +1,5 @@
 // What a job can run on, as choices for a field. Each value is the part of the job's request that names it.
+// A third entry has the source's outcomes, where they are known.
 
 import { getAll } from "./api.js";
 import { count, shortId } from "./format.js";
@@ -9,9 +10,10 @@ export async function loadSources() {
   return { datasets: datasets.toReversed(), programs, simulators };
 }
 
-export const datasetChoice = ({ id, outcome, patients }) => [
+export const datasetChoice = ({ id, outcome, secondary, patients }) => [
   { dataset: id },
   `Dataset ${shortId(id)}: ${outcome.name}, ${count(patients, "patient")}`,
+  { outcome, secondary },
 ];
-export const programChoice = ({ name }) => [{ program: name }, `The patients of ${name}`];
+export const programChoice = (program) => [{ program: program.name }, `The patients of ${program.name}`, program];
 export const simulatorChoice = ({ name }) => [{ simulator: name }, `Simulator ${name}`];

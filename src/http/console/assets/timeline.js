@@ -2,6 +2,7 @@
 
 import { el } from "./dom.js";
 import * as format from "./format.js";
+import { recorded } from "./outcomes.js";
 import { block, dots, legend, line, plot } from "./plot.js";
 import { extent } from "./scale.js";
 
@@ -10,9 +11,10 @@ const LEAST_SLOTS = 6;
 const NAMED_SUBTYPES = 6;
 const HALF_WIDTH = 0.44;
 
-/** A step is `{visit, treatment?, outcome?, subtypes?}`. Only the first `shown` are drawn, on the axes of them all. */
-export function timeline(steps, outcome, shown = steps.length) {
-  const tracks = [outcomeTrack(steps, outcome), treatmentTrack(steps), beliefTrack(steps)].filter(Boolean);
+/** A step is a visit, with `subtypes` if known. Only the first `shown` are drawn, on the axes of them all. */
+export function timeline(steps, outcomes, shown = steps.length) {
+  const results = outcomes.map((outcome) => outcomeTrack(steps, outcome));
+  const tracks = [...results, treatmentTrack(steps), beliefTrack(steps)].filter(Boolean);
   // Steps lie by position, so that a voided visit leaves no hole.
   const domain = [-0.5, Math.max(steps.length, LEAST_SLOTS) - 0.5];
   const stride = Math.ceil(steps.length / 10);
@@ -31,17 +33,39 @@ export function timeline(steps, outcome, shown = steps.length) {
 const slot = (index) => [index - HALF_WIDTH, index + HALF_WIDTH];
 
 function outcomeTrack(steps, outcome) {
-  const point = ({ visit, outcome: value }, index) =>
-    value == null ? [] : [[index, Number(value), `Visit ${visit}: ${format.observed(outcome, value)}`]];
-  const values = steps.flatMap(point).map(([, value]) => value);
-  if (values.length === 0) return null;
-  const yesOrNo = { domain: [-0.3, 1.3], ticks: [0, 1], format: (value) => format.observed(outcome, value === 1) };
-  return {
-    title: format.isYesNo(outcome) ? outcome.name : format.aim(outcome),
-    height: format.isYesNo(outcome) ? 80 : 140,
-    y: format.isYesNo(outcome) ? yesOrNo : { domain: extent(values, 0.15) },
-    marks: (scales, drawn) => [line(scales, drawn.flatMap(point)), dots(scales, drawn.flatMap(point))],
+  const labels = labelsOf(outcome);
+
+  function point(step, index) {
+    const { outcome: value, event } = recorded(step, outcome);
+    const text = format.observed(outcome, value, event);
+    const height = labels ? labels.indexOf(text) : value;
+    const isDrawn = labels ? height >= 0 : Number.isFinite(height);
+    return isDrawn ? [[index, height, `Visit ${step.visit}: ${text}`, event]] : [];
+  }
+
+  function marks(scales, drawn) {
+    const points = drawn.flatMap(point);
+    const dot = (it) => dots(scales, [it], isCensored(it) ? "series-0.hollow" : "series-0");
+    return [line(scales, points), points.map(dot)];
+  }
+
+  const all = steps.flatMap(point);
+  const lanes = labels && { domain: [-0.3, labels.length - 0.7], ticks: [...labels.keys()], format: (i) => labels[i] };
+  return all.length > 0 && {
+    title: labels ? outcome.name : `${outcome.name}, ${format.direction(outcome)}`,
+    legend: all.some(isCensored) && legend([["Censored", "series-0.hollow"]]),
+    height: labels ? 40 + 20 * labels.length : 140,
+    y: lanes ?? { domain: extent(all.map(([, height]) => height), 0.15) },
+    marks,
   };
+}
+
+const isCensored = ([, , , event]) => event === false;
+
+/** For an outcome that is drawn by its words, lowest first. */
+function labelsOf(outcome) {
+  if (format.isYesNo(outcome)) return [outcome.no, outcome.yes];
+  return outcome.levels && !format.hasNumberLevels(outcome) ? outcome.levels : undefined;
 }
 
 /** A labelled lane for each treatment: there may be far more of them than colours. */

@@ -2,19 +2,21 @@
 
 import { formDialog, readingDialog } from "./dialog.js";
 import { fieldGrid, timeField } from "./fields.js";
+import { outcomeFields } from "./outcome-fields.js";
+import { outcomesOf } from "./outcomes.js";
 import { timeOf } from "./patient-chart.js";
 import { recommendation } from "./recommendation.js";
-import { confirmedNames, contextFields, contextLayout, outcomeField, treatmentField } from "./visit-fields.js";
+import { confirmedNames, contextFields, contextLayout, treatmentField } from "./visit-fields.js";
 import { announce } from "./widgets.js";
 
 export function reviewVisit({ program }, visit) {
-  readingDialog(`Recommended at visit ${visit.visit}`, recommendation(visit.recommendation, program.outcome));
+  readingDialog(`Recommended at visit ${visit.visit}`, recommendation(visit.recommendation, program));
 }
 
 export function correctVisit(chart, visit, done) {
   const features = contextFields(chart.program, visit.context);
   const treatment = treatmentField(chart.program, visit.treatment);
-  const outcome = outcomeField(chart.program, { value: visit.outcome });
+  const outcomes = outcomeFields(outcomesOf(chart.program), visit);
   const at = timeField({ name: "at", label: "When", value: timeOf(visit), hint: visit.undated && "Empty: not known" });
 
   async function submit(values, confirmed) {
@@ -22,7 +24,7 @@ export function correctVisit(chart, visit, done) {
     const change = (name, before) => ((values[name] ?? null) === (before ?? null) ? undefined : (values[name] ?? null));
     await chart.patchVisit(visit.visit, {
       treatment: change("treatment", visit.treatment),
-      outcome: change("outcome", visit.outcome),
+      ...outcomes.patch(values),
       at: change("at", timeOf(visit)),
       context: Object.fromEntries(features.map(({ feature, name, initial }) => [feature, change(name, initial)])),
       confirmed: confirmedNames(confirmed),
@@ -33,8 +35,8 @@ export function correctVisit(chart, visit, done) {
   formDialog({
     title: `Correct visit ${visit.visit}`,
     text: "Later recommendations use the new values. The old ones stay in the audit trail.",
-    fields: [treatment, outcome, at, ...features],
-    layout: [treatment.node, fieldGrid(outcome, at), contextLayout(features)],
+    fields: [treatment, ...outcomes.fields, at, ...features],
+    layout: [treatment.node, fieldGrid(outcomes.fields, at), contextLayout(features)],
     label: "Save correction",
     submit,
     done,

@@ -1,7 +1,8 @@
 // The fields of a visit, built from the program's schema.
 
 import { fieldGrid, numberField, selectField } from "./fields.js";
-import { count, isYesNo, span } from "./format.js";
+import { count, span } from "./format.js";
+import { OUTCOMES_PREFIX } from "./outcome-fields.js";
 import { disclosure } from "./widgets.js";
 
 const CONTEXT_PREFIX = "context.";
@@ -43,18 +44,13 @@ export function contextLayout(fields) {
   ];
 }
 
-/** The API confirms a feature by its bare name. */
-export const confirmedNames = (fieldNames) => fieldNames.map((name) => name.replace(CONTEXT_PREFIX, ""));
+/** The API confirms a feature, or a secondary outcome, by its bare name. */
+export const confirmedNames = (fieldNames) =>
+  fieldNames.map((name) => name.slice([CONTEXT_PREFIX, OUTCOMES_PREFIX].find((it) => name.startsWith(it))?.length));
 
 export function treatmentField({ treatments }, value) {
   const known = [...new Set([...treatments, value ?? "other"])].filter((name) => name !== "other");
   const choices = [...known, ["other", "other (not in this list)"]];
   const options = { name: "treatment", label: "Treatment given", required: true };
   return selectField({ ...options, choices, value, blank: value ? undefined : "" });
-}
-
-export function outcomeField({ outcome }, { value, required, hint }) {
-  const options = { name: "outcome", label: `Outcome (${outcome.name})`, value: value ?? undefined, required, hint };
-  if (!isYesNo(outcome)) return numberField(options);
-  return selectField({ ...options, blank: "", choices: [[true, outcome.yes], [false, outcome.no]] });
 }

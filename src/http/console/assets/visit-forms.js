@@ -1,11 +1,14 @@
 // A visit's three steps: ask, record what was given, and record what happened.
 
+import { Problem } from "./api.js";
 import { el } from "./dom.js";
 import { namesField, nodesOf, timeField } from "./fields.js";
 import { form } from "./form.js";
 import { day, listed } from "./format.js";
+import { outcomeFields } from "./outcome-fields.js";
+import { isAwaited, outcomesOf } from "./outcomes.js";
 import { timeOf } from "./patient-chart.js";
-import { confirmedNames, contextFields, contextLayout, outcomeField, treatmentField } from "./visit-fields.js";
+import { confirmedNames, contextFields, contextLayout, treatmentField } from "./visit-fields.js";
 import { announce, button, card, disclosure, muted } from "./widgets.js";
 
 /** The API takes two treatments for one where they differ only in letter case or spacing. */
@@ -69,11 +72,12 @@ function unknownNamesHint(names, { treatments }) {
 
 export function treatmentForm(chart, suggested, done) {
   const { visit } = chart.openVisit;
-  const hint = "May be added later";
-  const fields = [treatmentField(chart.program, suggested), outcomeField(chart.program, { hint })];
+  const outcomes = outcomeFields(outcomesOf(chart.program), {}, { hint: "May be added later" });
+  const fields = [treatmentField(chart.program, suggested), ...outcomes.fields];
 
   async function submit(values, confirmed) {
-    await chart.patchVisit(visit, { ...values, confirmed });
+    const patch = { treatment: values.treatment, ...outcomes.patch(values) };
+    await chart.patchVisit(visit, { ...patch, confirmed: confirmedNames(confirmed) });
     announce(`Visit ${visit} of ${chart.patient} is recorded.`);
     done();
   }
@@ -81,11 +85,16 @@ export function treatmentForm(chart, suggested, done) {
   return el("div.inline-form", form({ fields, label: "Record visit", submit }));
 }
 
-export function outcomeCard(chart, { visit, treatment, at, undated }, done) {
-  const field = outcomeField(chart.program, { required: true });
+/** Asks for the outcomes that have not come yet. */
+export function outcomeCard(chart, known, done) {
+  const { visit, treatment, at, undated } = known;
+  const awaited = outcomesOf(chart.program).filter((outcome) => isAwaited(known, outcome));
+  const outcomes = outcomeFields(awaited, known, { required: awaited.length === 1 });
 
-  async function submit({ outcome }, confirmed) {
-    await chart.patchVisit(visit, { outcome, confirmed });
+  async function submit(values, confirmed) {
+    const patch = outcomes.patch(values);
+    if (Object.keys(patch).length === 0) throw new Problem("required", "enter what is new. The rest may come later");
+    await chart.patchVisit(visit, { ...patch, confirmed: confirmedNames(confirmed) });
     announce(`The outcome of ${chart.patient} is recorded.`);
     done();
   }
@@ -93,6 +102,6 @@ export function outcomeCard(chart, { visit, treatment, at, undated }, done) {
   return card(
     { title: `What happened after visit ${visit}?` },
     muted(undated ? `${treatment} was given.` : `${treatment} was given on ${day(at)}.`),
-    form({ fields: [field], label: "Record outcome", kind: "plain", submit }),
+    form({ fields: outcomes.fields, label: "Record outcome", kind: "plain", submit }),
   );
 }

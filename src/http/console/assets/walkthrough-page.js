@@ -4,7 +4,8 @@ import { getProgram, path, post } from "./api.js";
 import { el, fill } from "./dom.js";
 import * as format from "./format.js";
 import { links } from "./links.js";
-import { FIRST_ROWS, optionsDomain, optionsTable } from "./options-table.js";
+import { FIRST_ROWS, optionsDomain, optionsView } from "./options-table.js";
+import { outcomesOf, recorded } from "./outcomes.js";
 import { dots, line, plot } from "./plot.js";
 import { programFrame } from "./program-frame.js";
 import { timeline } from "./timeline.js";
@@ -18,16 +19,16 @@ export async function walkthroughPage({ name, seed, isAdmin, signal }) {
     getProgram(name),
     post(path`/v1/programs/${name}/walkthroughs`, { seed: Number(seed), rounds: ROUNDS }),
   ]);
-  const { outcome } = program;
+  const outcomes = outcomesOf(program);
   const steps = rounds.map((round) => ({ ...round, visit: round.round, outcome: rounded(round.outcome) }));
   const [summary, belief, course] = [stack(), stack(), stack()];
-  const optionsAt = steadyOptions(rounds, outcome);
+  const optionsAt = steadyOptions(rounds, outcomes);
 
   function show(number) {
     const step = steps[number - 1];
-    fill(summary, roundFigures(step, steps.length, outcome));
+    fill(summary, roundFigures(step, steps.length, outcomes));
     fill(belief, optionsAt(step), beliefCurve(rounds, number));
-    fill(course, timeline(steps, outcome, number));
+    fill(course, timeline(steps, outcomes, number));
   }
 
   const another = linkButton(links.walkthrough(name, Number(seed) + 1), "Another patient");
@@ -48,7 +49,7 @@ const beliefInBest = ({ options, best_treatment: best }) =>
   options.find(({ treatment }) => treatment === best)?.probability_best;
 
 /** The rows keep their order and the axis its width, so that the eye can follow each estimate towards its truth. */
-function steadyOptions(rounds, outcome) {
+function steadyOptions(rounds, outcomes) {
   const order = rounds.at(-1).options.map(({ treatment }) => treatment);
   const byFinalRank = (a, b) => order.indexOf(a.treatment) - order.indexOf(b.treatment);
   const width = Math.max(...rounds.map(({ options }) => optionsDomain(options)).map(([low, high]) => high - low));
@@ -56,7 +57,9 @@ function steadyOptions(rounds, outcome) {
     const [low, high] = optionsDomain(options);
     const domain = [(low + high - width) / 2, (low + high + width) / 2];
     const rows = options.length <= FIRST_ROWS ? options.toSorted(byFinalRank) : options;
-    return optionsTable({ options: rows, outcome, pick: treatment, pickLabel: "given", domain });
+    const view = optionsView({ outcomes, pick: treatment, pickLabel: "given", domain });
+    view.show(rows);
+    return view.node;
   };
 }
 
@@ -71,11 +74,15 @@ function beliefCurve(rounds, shown) {
   });
 }
 
-function roundFigures(step, total, outcome) {
-  const { round, treatment, outcome: value, best_treatment: best } = step;
+function roundFigures(step, total, outcomes) {
+  const { round, treatment, best_treatment: best } = step;
+  const results = outcomes
+    .map((outcome) => [outcome, recorded(step, outcome)])
+    .filter(([, known]) => known.outcome !== undefined)
+    .map(([outcome, known]) => `${outcome.name}: ${format.observed(outcome, rounded(known.outcome), known.event)}`);
   return figures(
     ["Visit", `${round} of ${total}`],
-    ["Given", treatment, `${outcome.name}: ${format.observed(outcome, value)}`],
+    ["Given", treatment, results.join(", ")],
     best && ["Truly best", best, best === treatment ? "It was given" : "It was not given"],
     beliefInBest(step) != null && ["Belief in the truly best", format.chance(beliefInBest(step))],
   );
