@@ -41,6 +41,7 @@ services:
     <<: *image
     build:
       context: .
+      dockerfile: ${REGIMEN_DOCKERFILE:-Dockerfile}
       args: [RUST_IMAGE, RUNTIME_IMAGE]
     command: [secrets, /secrets, --share-password-with-group]
     volumes: ["secrets:/secrets"]
