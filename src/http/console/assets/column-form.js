@@ -5,7 +5,7 @@ import { el } from "./dom.js";
 import { fieldGrid, selectField, textField } from "./fields.js";
 import { form } from "./form.js";
 import { DASH, integer, percent, range, sentence } from "./format.js";
-import { outcomeSettings } from "./outcome-settings.js";
+import { explainAmbiguity, outcomeSettings } from "./outcome-settings.js";
 import { disclosure, notice, table } from "./widgets.js";
 
 const ROLES = [
@@ -76,7 +76,8 @@ export function columnForm(columns, chosen, save) {
       (query[name] ??= []).push(value);
     }
     // An empty `features` says that none was forgotten, and `feature` can carry a name with a comma.
-    return save({ ...query, features: "", feature: having("feature", "categorical") });
+    const features = { features: "", feature: having("feature", "categorical") };
+    return save({ ...query, ...features }).catch((error) => explainAmbiguity(error, having("minimize", "maximize")));
   }
 
   add([...rows.map(({ role }) => role), goal, ...main.fields, ...others]);

@@ -51,7 +51,7 @@ export const isYesNo = (outcome) => outcome.type === "yes_no";
 export const isTime = (outcome) => outcome.type === "time_to_event";
 export const horizon = (outcome) => number(outcome.event_horizon, brief);
 
-/** A scale is counted by its levels' own numbers if they rise, and otherwise from 1. */
+/** Only levels that are rising numbers are recorded as numbers. */
 export const hasNumberLevels = ({ levels }) =>
   levels.map(Number).every((level, index, all) => Number.isFinite(level) && (index === 0 || level > all[index - 1]));
 
@@ -71,7 +71,7 @@ export function measure(outcome) {
   if (isYesNo(outcome)) return `chance that ${name} is ${yes}`;
   if (isTime(outcome)) return `event-free ${name} up to ${horizon(outcome)}`;
   if (!levels || hasNumberLevels(outcome)) return name;
-  return `${name} (1 is ${levels[0]}, ${levels.length} is ${levels.at(-1)})`;
+  return `${name} (${outcome.min} is ${levels[0]}, ${outcome.max} is ${levels.at(-1)})`;
 }
 
 export const direction = (outcome) => (outcome.goal === "minimize" ? "lower is better" : "higher is better");

@@ -9,10 +9,13 @@ import { badge, button, table } from "./widgets.js";
 
 export const FIRST_ROWS = 10;
 
-/** A planner ranks by long-term value, and weights by utility. Drawing the next outcome would contradict the order. */
+/**
+ * A planner ranks by long-term value, and weights by utility, so drawing the next outcome would contradict the order.
+ * A simulator's truth is of the main outcome, and is drawn beside it.
+ */
 function drawn({ long_term_value: planned, utility, expected_outcome: value, interval, truth }) {
   if (planned != null) return { value: planned };
-  return utility != null ? { value: utility, truth } : { value, interval, truth };
+  return utility != null && truth == null ? { value: utility } : { value, interval, truth };
 }
 
 export const optionsDomain = (options) => extent(options.map((option) => Object.values(drawn(option))));
@@ -82,10 +85,11 @@ function outcomeColumns(options, outcome, planned, weighed) {
 
 function caption(options, outcome, planned, weighed, isWhatIf) {
   const draws = (key) => options.some((option) => drawn(option)[key] != null);
-  const what = weighed ? "utility: the outcomes weighed together, higher is better" : format.aim(outcome);
+  const [aim, utility] = [format.aim(outcome), "utility: the outcomes weighed together, higher is better"];
+  const sum = weighed ? `${outcome.name} with the others weighed in, ${format.direction(outcome)}` : aim;
   return el(
     "p.caption",
-    el("span", `${planned ? "Long-term sum of" : "Expected"} ${what}`),
+    el("span", planned ? `Long-term sum of ${sum}` : `Expected ${weighed && !draws("truth") ? utility : aim}`),
     isWhatIf && badge("what if", "warning"),
     !isWhatIf &&
       legend([draws("interval") && ["90% interval", "series-0.band"], draws("truth") && ["Truth", "series-5.diamond"]]),

@@ -50,15 +50,16 @@ function eventField(outcome, time, value) {
   const field = selectField({
     name: outcome.isSecondary ? `${time.name}.event` : "event",
     label: `Event (${outcome.event})`,
-    hint: "Censored: no event by that time",
+    hint: outcome.isSecondary ? "Censored: no event by that time" : "Censored, or empty: no event by that time",
     choices: [[true, "Event happened"], [false, "Censored"]],
     blank: "",
     value,
   });
 
   function read() {
-    const event = field.read();
-    if (event !== undefined && time.control.value.trim() === "") throw new Problem("required", "This needs its time.");
+    const [event, hasTime] = [field.read(), time.control.value.trim() !== ""];
+    if (event !== undefined && !hasTime) throw new Problem("required", "This needs its time.");
+    if (event === undefined && hasTime && outcome.isSecondary) throw new Problem("required", "The time needs this.");
     return event;
   }
 

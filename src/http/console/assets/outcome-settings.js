@@ -1,5 +1,6 @@
 // The fields of an upload that say what kind of outcome a column is.
 
+import { Problem } from "./api.js";
 import { numberField, selectField, textField } from "./fields.js";
 import { KINDS } from "./format.js";
 
@@ -11,11 +12,12 @@ export function outcomeSettings(name, columns) {
   const isMain = name === undefined;
   const [suffix, prefix] = isMain ? ["", ""] : [`.${name}`, `${name}: `];
   const options = (parameter, label, more) => ({ name: parameter + suffix, label: prefix + label, ...more });
-  const kinds = { choices: Object.entries(KINDS), blank: "Detect", codes: isMain ? ["ambiguous_outcome"] : [] };
+  const events = { choices: columns, blank: "", required: true };
+  const kinds = { choices: Object.entries(KINDS), blank: "Detect" };
   const byParameter = {
     outcome_type: selectField(options("outcome_type", "Kind of outcome", kinds)),
     levels: textField(options("levels", "Levels", { hint: "Lowest first, such as none, mild, severe" })),
-    ...(!isMain && { event: selectField(options("event", "Event column", { choices: columns, blank: "" })) }),
+    ...(!isMain && { event: selectField(options("event", "Event column", events)) }),
     event_horizon: numberField(options("event_horizon", "Horizon", { hint: "Time counts up to here. Optional" })),
     positive: textField(options("positive", "Value for “yes”", { hint: "Of two values, or of the event" })),
   };
@@ -35,4 +37,15 @@ export function outcomeSettings(name, columns) {
       .map(([parameter, field]) => [parameter, isMain ? values[field.name] : `${name}:${values[field.name]}`]);
 
   return { fields: Object.values(byParameter), update, read };
+}
+
+/** The refusal names the API's parameters. This says the same in the form's words, beside that outcome's kind. */
+export function explainAmbiguity(error, secondary) {
+  if (error.code !== "ambiguous_outcome") throw error;
+  const name = secondary.find((it) => error.message.startsWith(JSON.stringify(it)));
+  const [field, advice] = name
+    ? [`outcome_type.${name}`, `choose ${KINDS.time_to_event} here`]
+    : ["outcome_type", "give that column the role Event"];
+  const finding = error.message.split("; if so")[0];
+  throw new Problem(error.code, `${field}: ${finding}. If so, ${advice}. If not, choose Number`);
 }
