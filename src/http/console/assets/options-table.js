@@ -46,7 +46,8 @@ export function optionsView({ outcomes, pick, pickLabel, domain }) {
       numeric("Utility", "utility", (value) => el(planned ? "span" : "strong", format.number(value))),
       ...outcomes.flatMap((outcome) => outcomeColumns(options, outcome, planned, weighed)),
       numeric("Chance best", "probability_best", (share) => stored(format.chance(share))),
-      numeric("Training visits", "support", format.integer),
+      // A simulated patient's table has only half the page.
+      !(weighed && has("truth")) && numeric("Training visits", "support", format.integer),
     ];
     const toggle = () => {
       showsAll = !showsAll;
@@ -60,7 +61,7 @@ export function optionsView({ outcomes, pick, pickLabel, domain }) {
       table(columns, showsAll ? options : first),
       first.length < options.length &&
         button(showsAll ? "Show fewer" : `Show all ${options.length} options`, toggle, "quiet"),
-      weighed && el("small", `Expected ${outcomes.map(format.aim).join("; ")}.`, has("interval") && " Ranges are 90%."),
+      weighed && footnote(outcomes, has("interval")),
     );
   }
 
@@ -85,15 +86,21 @@ function outcomeColumns(options, outcome, planned, weighed) {
 
 function caption(options, outcome, planned, weighed, isWhatIf) {
   const draws = (key) => options.some((option) => drawn(option)[key] != null);
-  const [aim, utility] = [format.aim(outcome), "utility: the outcomes weighed together, higher is better"];
+  const aim = format.aim(outcome);
   const sum = weighed ? `${outcome.name} with the others weighed in, ${format.direction(outcome)}` : aim;
   return el(
     "p.caption",
-    el("span", planned ? `Long-term sum of ${sum}` : `Expected ${weighed && !draws("truth") ? utility : aim}`),
+    el("span", planned ? `Long-term sum of ${sum}` : `Expected ${weighed && !draws("truth") ? "utility" : aim}`),
     isWhatIf && badge("what if", "warning"),
     !isWhatIf &&
       legend([draws("interval") && ["90% interval", "series-0.band"], draws("truth") && ["Truth", "series-5.diamond"]]),
   );
+}
+
+function footnote(outcomes, hasIntervals) {
+  const aims = outcomes.map((outcome) => `${format.measure(outcome)} (${format.direction(outcome)})`);
+  const intervals = hasIntervals && " Ranges are 90% intervals.";
+  return el("small", `Utility weighs together ${format.listed(aims, Infinity)}. More utility is better.`, intervals);
 }
 
 function sharedAxis(domain, isChance) {

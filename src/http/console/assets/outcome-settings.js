@@ -16,7 +16,7 @@ export function outcomeSettings(name, columns) {
   const kinds = { choices: Object.entries(KINDS), blank: "Detect" };
   const byParameter = {
     outcome_type: selectField(options("outcome_type", "Kind of outcome", kinds)),
-    levels: textField(options("levels", "Levels", { hint: "Lowest first, such as none, mild, severe" })),
+    levels: textField(options("levels", "Levels", { hint: "Of a scale, lowest first: none, mild, severe" })),
     ...(!isMain && { event: selectField(options("event", "Event column", events)) }),
     event_horizon: numberField(options("event_horizon", "Horizon", { hint: "Time counts up to here. Optional" })),
     positive: textField(options("positive", "Value for “yes”", { hint: "Of two values, or of the event" })),
@@ -25,7 +25,7 @@ export function outcomeSettings(name, columns) {
 
   function update(hasEvent) {
     const type = kind.read() ?? (hasEvent ? "time_to_event" : undefined);
-    levels.node.hidden = type !== "ordinal";
+    levels.node.hidden = ![undefined, "ordinal"].includes(type);
     horizon.node.hidden = type !== "time_to_event";
     positive.node.hidden = ![undefined, "yes_no", "time_to_event"].includes(type);
     if (event) event.node.hidden = horizon.node.hidden;

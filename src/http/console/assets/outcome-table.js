@@ -18,7 +18,7 @@ export function outcomeTable(schema) {
 const kind = ({ type, declared }) => [format.KINDS[type], declared === false && el("small", "Found from the values")];
 
 function values(outcome) {
-  if (format.isYesNo(outcome)) return `${outcome.yes} (yes) or ${outcome.no} (no)`;
+  if (format.isYesNo(outcome)) return [`${outcome.no} or ${outcome.yes}`, el("small", `Yes is “${outcome.yes}”`)];
   if (outcome.levels) return outcome.levels.join(" < ");
   const event = format.isTime(outcome) && `Event: ${outcome.event}. Horizon: ${format.horizon(outcome)}.`;
   return [format.span(outcome), event && el("small", event)];

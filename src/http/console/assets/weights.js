@@ -27,7 +27,7 @@ export function weightField(outcome, main, options) {
   const field = numberField({
     name: `weights.${outcome.name}`,
     label: `Weight of ${outcome.name}`,
-    hint: `How many times ${unit(outcome)} counts against ${unit(main)}`,
+    hint: `What ${unit(outcome)} is worth, where ${unit(main)} is worth 1`,
     mentions: [JSON.stringify(outcome.name)],
     ...options,
   });
