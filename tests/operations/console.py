@@ -54,6 +54,11 @@ class Console:
     def report(self):
         return self.page.get_by_role("article").locator("body:visible")
 
+    @property
+    def options(self):
+        """The recommendation's rows, without those of a scale's levels."""
+        return self.card("Recommendation").locator(".options tbody tr")
+
     def field(self, label):
         return self.front.get_by_label(label, exact=True)
 

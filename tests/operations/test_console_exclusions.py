@@ -92,18 +92,18 @@ def test_an_open_answer_is_hidden_once_an_ingredient_rules_out_one_of_its_option
     server.expect(200, "PUT", f"{PATIENT}/exclusions", json=["amoxicillin"])
     server.expect(201, "POST", f"{PATIENT}/recommendations", json={})
     console.open(*PATIENT_PAGE)
-    expect(console.rows("Recommendation")).to_have_count(2)
+    expect(console.options).to_have_count(2)
 
     mapping = {"medications": {"augmentin 1g": ["urn:test|1"]}, "treatments": {"duo": ["augmentin 1g"]}}
     server.expect(200, "PUT", f"{ADMIN}/mapping", json=mapping)
     console.page.reload()
     expect(console.card("Recommendation")).to_contain_text("Recommend again")
-    expect(console.rows("Recommendation")).to_have_count(0)
+    expect(console.options).to_have_count(0)
     expect(console.field("Treatment given")).to_have_value("")
     console.submit("Compare plans")
     expect(console.field("Now").get_by_role("option")).to_have_text(["plain"])
     console.submit("Recommend again")
-    expect(console.rows("Recommendation")).to_contain_text(["plain"])
+    expect(console.options).to_contain_text(["plain"])
 
 
 def test_a_switch_that_could_loosen_an_exclusion_is_refused_with_the_reason(console):

@@ -20,7 +20,7 @@ def trial():
 
 
 def ranking(console):
-    return console.card("Recommendation").locator(".options").get_by_role("rowheader")
+    return console.options.get_by_role("rowheader")
 
 
 def test_a_time_and_a_scale_go_from_a_table_to_a_chart(console):

@@ -77,10 +77,10 @@ function outcomeColumns(options, outcome, planned, weighed) {
     el(planned || weighed ? "span" : "strong", show(value)),
     interval && el(weighed ? "small" : "span.muted", ` (${format.range(interval, show)})`),
   ];
-  const risk = format.isTime(outcome) && `Risk ${weighed ? `of ${outcome.event} ` : ""}by ${format.horizon(outcome)}`;
+  const risk = [weighed ? `Risk of ${outcome.event} ` : "Risk ", `by ${format.horizon(outcome)}`];
   return [
     column(weighed ? outcome.name : planned ? "Next visit" : "Expected", "expected_outcome", expected),
-    risk && column(risk, "risk", (it) => format.chance(it.risk)),
+    column(risk.map((words) => el("span.own-line", words)), "risk", (it) => format.chance(it.risk)),
   ];
 }
 
@@ -98,9 +98,9 @@ function caption(options, outcome, planned, weighed, isWhatIf) {
 }
 
 function footnote(outcomes, hasIntervals) {
-  const aims = outcomes.map((outcome) => `${format.measure(outcome)} (${format.direction(outcome)})`);
+  const aims = outcomes.map(format.aim).join("; ");
   const intervals = hasIntervals && " Ranges are 90% intervals.";
-  return el("small", `Utility weighs together ${format.listed(aims, Infinity)}. More utility is better.`, intervals);
+  return el("small", `More utility is better. It weighs together: ${aims}.`, intervals);
 }
 
 function sharedAxis(domain, isChance) {

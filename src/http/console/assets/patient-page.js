@@ -24,8 +24,11 @@ export async function patientPage({ name, patient, isAdmin }) {
   const awaitingOutcome = () => chart.closedVisits.slice(-1).find(isIncomplete);
 
   const pending = region(awaitingOutcome, (visit) => visit && outcomeCard(chart, visit, focusQuestion));
-  const asked = () => [chart.currentNumber, chart.openVisit?.context, chart.exclude];
-  const question = region(asked, () => askCard(chart, focusAnswer));
+  const asked = () => [chart.currentNumber, chart.openVisit?.context, chart.exclude, hasRefusedWeights(chart)];
+  const refusal = "The present model cannot use this patient's own weights. Drop them, under Weights, before you ask.";
+  const question = region(asked, () =>
+    stack(hasRefusedWeights(chart) && notice("warning", refusal), askCard(chart, focusAnswer)),
+  );
   const answered = () => [chart.openVisit, chart.exclusions, chart.weights];
   const answer = region(answered, () => answerCard(chart, focusQuestion, focusAnswer));
   const forecasts = region(() => chart.etag, () => chart.visits.length > 0 && forecastCard(chart));
@@ -69,6 +72,8 @@ function region(state, build) {
 
 const hasOwnWeights = ({ weights }) => Object.keys(weights).length > 0;
 const takesWeights = ({ secondary, fixed_weights: fixed }) => Boolean(secondary) && !fixed;
+const hasRefusedWeights = ({ program, weights }) =>
+  program.fixed_weights && !sameWeights(program.secondary, { ...program.weights, ...weights }, program.weights);
 
 function facts(chart) {
   const { exists, visits, exclusions, weights } = chart;
