@@ -85,7 +85,8 @@ function planResult(steps, index, domain, outcome) {
 
 function expected(step, outcome) {
   const [{ expected_outcome: value, interval }, show] = [estimate(step, outcome), format.expectedFormat(outcome)];
-  return [el("strong", show(value)), interval && el("small", format.range(interval, show))];
+  // The range of a yes or a no says nothing of its chance.
+  return [el("strong", show(value)), interval && !format.isYesNo(outcome) && el("small", format.range(interval, show))];
 }
 
 function secondaryTable(forecasts, outcome) {

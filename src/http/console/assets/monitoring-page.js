@@ -5,7 +5,7 @@ import { get, getAll, getProgram, path } from "./api.js";
 import { deleteProgram } from "./deletion.js";
 import * as format from "./format.js";
 import { links } from "./links.js";
-import { member } from "./outcomes.js";
+import { member, outcomesOf } from "./outcomes.js";
 import { dots, line, plot, whisker } from "./plot.js";
 import { programFrame } from "./program-frame.js";
 import { extent } from "./scale.js";
@@ -26,7 +26,7 @@ export async function monitoringPage({ name, isAdmin }) {
     ...programFrame(program, isAdmin),
     actions: button("Delete", () => deleteProgram(name, found.patients > 0), "quiet"),
     content: [
-      card({ title: "In use" }, summary(found), warningList(found.warnings)),
+      card({ title: "In use" }, summary(found), censoringNote(program), warningList(found.warnings)),
       program.secondary && card({ title: "Secondary outcomes" }, secondaryTable(program.secondary, found.secondary)),
       columns(
         stack(
@@ -50,6 +50,9 @@ function summary({ patients, visits, followed, outcomes: { count, bias, rmse } }
     ["Observed less predicted", format.number(bias?.value), bias && format.range([bias.low, bias.high])],
   );
 }
+
+const censoringNote = (program) =>
+  outcomesOf(program).some(format.isTime) && muted("A censored time counts with the model's estimate of the rest.");
 
 function secondaryTable(secondary, found) {
   const numeric = (label, text) => ({

@@ -39,13 +39,14 @@ export function optionsView({ outcomes, pick, pickLabel, domain }) {
     const axis = sharedAxis(domain ?? optionsDomain(options), !planned && !weighed && format.isYesNo(outcomes[0]));
     const numeric = (label, key, text) => has(key) && { label, numeric: true, cell: (option) => text(option[key]) };
     const stored = (text) => (isWhatIf ? el("span.muted", text) : text);
+    const best = numeric("Chance best", "probability_best", (share) => stored(format.chance(share)));
+    const results = outcomes.flatMap((outcome) => outcomeColumns(options, outcome, planned, weighed));
     const columns = [
       { label: "Treatment", cell: name },
       { label: axis.labels, cell: (option) => axis.strip(option, option.treatment === pick) },
       numeric("Long term", "long_term_value", (value) => el("strong", format.number(value))),
       numeric("Utility", "utility", (value) => el(planned ? "span" : "strong", format.number(value))),
-      ...outcomes.flatMap((outcome) => outcomeColumns(options, outcome, planned, weighed)),
-      numeric("Chance best", "probability_best", (share) => stored(format.chance(share))),
+      ...(weighed ? [best, ...results] : [...results, best]),
       // A simulated patient's table has only half the page.
       !(weighed && has("truth")) && numeric("Training visits", "support", format.integer),
     ];
