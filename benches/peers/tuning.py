@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from peers.cohort import Cohort, Policy
+from peers.cohort import Policy
+from peers.depression import cohort_of
 from peers.features import Settings
 from peers.logs import Logs
 from peers.mab import Mabwiser
@@ -32,7 +33,7 @@ class Peer:
     tuning_passes: int
 
     def regret(self, logs: Logs, settings: Settings, patients: int, rounds: int, seed: int) -> np.ndarray:
-        return Cohort(logs.disease, patients, seed).cumulative_regret(self.make(logs, settings, patients), rounds)
+        return cohort_of(logs.disease, patients, seed).cumulative_regret(self.make(logs, settings, patients), rounds)
 
     def tune(self, logs: Logs, start: Settings, rounds: int, seed: int) -> Settings:
         """Improves one setting at a time, by the regret at the last round."""

@@ -21,6 +21,7 @@ class Study:
     simulators: list[str]
     quick: bool
     training_seeds: int = 3
+    rounds: tuple[int, int] = ROUNDS
 
     def patients(self, usual: int) -> int:
         return usual // 20 if self.quick else usual
@@ -31,20 +32,20 @@ class Study:
 
 @dataclass(frozen=True)
 class Regret:
-    """Mean cumulative regret and its standard error, at each of ROUNDS."""
+    """Mean cumulative regret and its standard error, at each of the rounds reported."""
 
     means: np.ndarray
     errors: np.ndarray
 
     @classmethod
-    def of_patients(cls, cumulative: np.ndarray) -> "Regret":
-        reported = cumulative[np.subtract(ROUNDS, 1)]
+    def of_patients(cls, cumulative: np.ndarray, rounds: Sequence[int] = ROUNDS) -> "Regret":
+        reported = cumulative[np.subtract(rounds, 1)]
         return cls(reported.mean(1), reported.std(1, ddof=1) / np.sqrt(reported.shape[1]))
 
     @classmethod
-    def of_result(cls, result: dict[str, Any]) -> "Regret":
+    def of_result(cls, result: dict[str, Any], rounds: Sequence[int] = ROUNDS) -> "Regret":
         """From `regimen simulate`, which gives 95% intervals."""
-        estimates = [result["cumulative_regret"][at - 1] for at in ROUNDS]
+        estimates = [result["cumulative_regret"][at - 1] for at in rounds]
         values, highs = (np.array([estimate[key] for estimate in estimates]) for key in ("value", "high"))
         return cls(values, (highs - values) / 1.96)
 
@@ -64,5 +65,5 @@ Regrets = dict[str, dict[str, Regret]]
 
 def print_regrets(title: str, study: Study, regrets: Regrets) -> None:
     rows = ([policy, *by_simulator.values()] for policy, by_simulator in regrets.items())
-    heading = f"{title}: cumulative regret ± standard error, rounds {ROUNDS[0]} / {ROUNDS[1]}"
+    heading = f"{title}: cumulative regret ± standard error, rounds {study.rounds[0]} / {study.rounds[1]}"
     print_table(heading, ["Policy", *study.simulators], rows)
