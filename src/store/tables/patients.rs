@@ -31,8 +31,10 @@ impl Store {
         let select = joined(&[
             "SELECT",
             VISIT_FACTS,
-            ", a.question, a.answer
-            FROM visits v LEFT JOIN visits a ON $5 = 1 AND a.patient = v.patient AND a.visit = v.visit AND a.version = v.asked_in
+            // As a join, Postgres may plan it on an empty table to scan the patient's rows again for each visit.
+            ", CAST(NULL AS TEXT) AS question, (
+                SELECT answer FROM visits a WHERE $5 = 1 AND a.patient = v.patient AND a.visit = v.visit AND a.version = v.asked_in
+            ) AS answer FROM visits v
             WHERE v.patient = $1 AND v.visit BETWEEN $3 AND $4 AND v.voided = 0 AND v.version =
                 (SELECT max(version) FROM visits w WHERE w.patient = v.patient AND w.visit = v.visit AND w.version <= $2)
             ORDER BY v.visit",
