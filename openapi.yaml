@@ -290,12 +290,56 @@ paths:
           type: array
           items:
             type: string
-      - name: positive
+      - name: secondary
         in: query
-        description: The "yes" of an outcome with two values.
+        description: |-
+          A further outcome and its goal, as `bleed:minimize`; may repeat. Each of the next five may then be repeated for it
+          with its name in front, as in `bleed:yes_no`.
         required: false
         schema:
-          type: string
+          type: array
+          items:
+            type: string
+      - name: outcome_type
+        in: query
+        description: '`number`, `yes_no`, `count`, `ordinal` or `time_to_event`. Default: found from the values.'
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: levels
+        in: query
+        description: An ordinal outcome's values, lowest first and separated by commas.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: event
+        in: query
+        description: The column that says whether the time in `outcome` ended in the event, or was censored.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: event_horizon
+        in: query
+        description: 'The time up to which being free of the event counts. Default: one at which a fifth of patients are still followed.'
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: positive
+        in: query
+        description: The "yes" of an outcome or of `event`. It may list several values, separated by commas.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
       - name: reference
         in: query
         description: 'The treatment that others are compared with. Default: one named like a control, else the commonest.'
@@ -1588,6 +1632,55 @@ paths:
       security:
       - token: []
       - {}
+  /v1/programs/{program}/patients/{patient}/preferences:
+    put:
+      tags:
+      - care
+      summary: Set a patient's own weights for secondary outcomes
+      operationId: set_preferences
+      parameters:
+      - name: program
+        in: path
+        required: true
+        schema:
+          type: string
+        example: alzheimer
+      - name: patient
+        in: path
+        description: Your own identifier for the patient.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+        example: p1
+      - name: If-Match
+        in: header
+        description: The patient's ETag. If the chart has changed since, the answer is 412.
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Preferences'
+        required: true
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preferences'
+        default:
+          description: A problem document (RFC 9457)
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - token: []
+      - {}
   /v1/programs/{program}/patients/{patient}/recommendations:
     post:
       tags:
@@ -1909,6 +2002,11 @@ components:
           - 'null'
           description: For a new program, 20.
           minimum: 0
+        weights:
+          oneOf:
+          - $ref: '#/components/schemas/Weights'
+            description: They replace those that the program has. A model with secondary outcomes needs one for each.
+          - type: 'null'
         ingredients:
           type:
           - object
@@ -2029,6 +2127,9 @@ components:
           type: array
           items:
             type: string
+        weights:
+          $ref: '#/components/schemas/Weights'
+          description: Those that ranked the options.
         subtypes:
           type:
           - array
@@ -2065,6 +2166,9 @@ components:
           items:
             type: string
           description: 'Treatments to leave out at this visit. Absent: those that were last sent for it.'
+        weights:
+          $ref: '#/components/schemas/Weights'
+          description: For this question only, over the patient's and the program's.
         confirmed:
           type: array
           items:
@@ -2097,6 +2201,8 @@ components:
           type: array
           items:
             type: string
+        weights:
+          $ref: '#/components/schemas/Weights'
         confirmed:
           type: array
           items:
@@ -2306,10 +2412,32 @@ components:
             $ref: '#/components/schemas/Contrast'
           description: Each other treatment against the reference.
           default: []
+        secondary_contrasts:
+          type: object
+          description: The same for each secondary outcome.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              $ref: '#/components/schemas/Contrast'
+          propertyNames:
+            type: string
+        risk_contrasts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Contrast'
+          description: For a time to an event, the same for the risk of it by the horizon.
+          default: []
+        survival:
+          type: array
+          items:
+            $ref: '#/components/schemas/SurvivalCurve'
+          description: Of the commonest treatments.
+          default: []
         benefit:
           oneOf:
           - $ref: '#/components/schemas/Benefit'
-            description: From the default method, where the treatments can be compared.
+            description: By the main outcome alone. From the default method, where the treatments can be compared.
           - type: 'null'
           default: null
         subgroups:
@@ -2423,6 +2551,13 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Assignment'
           - type: 'null'
+        secondary_held_out:
+          type: object
+          description: As `held_out`, for each secondary outcome.
+          additionalProperties:
+            $ref: '#/components/schemas/HeldOut'
+          propertyNames:
+            type: string
     Cards:
       type: object
       required:
@@ -2584,6 +2719,9 @@ components:
           - 'null'
           description: As for a program.
           minimum: 0
+        weights:
+          $ref: '#/components/schemas/Weights'
+          description: As for a program; on the command line, as `bleed:3`. Outcomes then count by their weighted sum.
     Code:
       type: string
       description: A system and a code, written as in a FHIR search.
@@ -2810,6 +2948,35 @@ components:
           - string
           - 'null'
           description: Why there are no numbers.
+    Count:
+      type: object
+      required:
+      - min
+      - max
+      - median
+      - mean
+      - sd
+      - declared
+      properties:
+        min:
+          type: number
+          format: double
+        max:
+          type: number
+          format: double
+        median:
+          type: number
+          format: double
+        mean:
+          type: number
+          format: double
+        sd:
+          type: number
+          format: double
+          description: The standard deviation, or 1 for a constant.
+        declared:
+          type: boolean
+          description: Whether the upload said so. Only then are other numbers refused.
     Course:
       type: object
       required:
@@ -2863,6 +3030,10 @@ components:
             type: string
         outcome:
           $ref: '#/components/schemas/Outcome'
+        secondary:
+          type: array
+          items:
+            $ref: '#/components/schemas/Outcome'
         features:
           type: array
           items:
@@ -3059,6 +3230,9 @@ components:
           - 'null'
           description: As for a program.
           minimum: 0
+        weights:
+          $ref: '#/components/schemas/Weights'
+          description: As for a program; on the command line, as `bleed:3`. Outcomes then count by their weighted sum.
         discount:
           type:
           - number
@@ -3229,10 +3403,32 @@ components:
             $ref: '#/components/schemas/Contrast'
           description: Each other treatment against the reference.
           default: []
+        secondary_contrasts:
+          type: object
+          description: The same for each secondary outcome.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              $ref: '#/components/schemas/Contrast'
+          propertyNames:
+            type: string
+        risk_contrasts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Contrast'
+          description: For a time to an event, the same for the risk of it by the horizon.
+          default: []
+        survival:
+          type: array
+          items:
+            $ref: '#/components/schemas/SurvivalCurve'
+          description: Of the commonest treatments.
+          default: []
         benefit:
           oneOf:
           - $ref: '#/components/schemas/Benefit'
-            description: From the default method, where the treatments can be compared.
+            description: By the main outcome alone. From the default method, where the treatments can be compared.
           - type: 'null'
           default: null
         subgroups:
@@ -3293,6 +3489,40 @@ components:
             type: string
           description: '`patient`, for a new id that looks like another''s.'
       additionalProperties: false
+    Expectation:
+      type: object
+      description: What is expected of one outcome under one treatment.
+      properties:
+        expected_outcome:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'In the outcome''s own units: the probability of yes, the mean level, or the mean time up to the horizon.'
+        interval:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: 90%, for the expected outcome.
+          maxItems: 2
+          minItems: 2
+        level_probabilities:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: For a scale, lowest first.
+        risk:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: For a time to an event, the chance of the event by the horizon.
     Feature:
       type: object
       required:
@@ -3567,11 +3797,9 @@ components:
     ForecastStep:
       type: object
       required:
-      - treatment
       - expected_outcome
+      - treatment
       properties:
-        treatment:
-          type: string
         expected_outcome:
           type: number
           format: double
@@ -3583,6 +3811,15 @@ components:
             type: number
             format: double
           description: Holds the outcome itself nine times in ten, so it is wider than a recommendation's.
+        treatment:
+          type: string
+        outcomes:
+          type: object
+          description: The same for each secondary outcome.
+          additionalProperties:
+            $ref: '#/components/schemas/OutcomeForecast'
+          propertyNames:
+            type: string
         features:
           type: object
           description: At the visit after this step, where the model predicts them.
@@ -3623,14 +3860,12 @@ components:
       - probability
       - support
       properties:
-        treatment:
-          type: string
         expected_outcome:
           type:
           - number
           - 'null'
           format: double
-          description: In the outcome's own units; for a yes/no outcome, the probability of yes.
+          description: 'In the outcome''s own units: the probability of yes, the mean level, or the mean time up to the horizon.'
         interval:
           type:
           - array
@@ -3641,6 +3876,35 @@ components:
           description: 90%, for the expected outcome.
           maxItems: 2
           minItems: 2
+        level_probabilities:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: For a scale, lowest first.
+        risk:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: For a time to an event, the chance of the event by the horizon.
+        treatment:
+          type: string
+        outcomes:
+          type: object
+          description: The same for each secondary outcome.
+          additionalProperties:
+            $ref: '#/components/schemas/Expectation'
+          propertyNames:
+            type: string
+        utility:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'With secondary outcomes: the weighted sum of the expected ones, each turned so that more is better.'
         probability_best:
           type:
           - number
@@ -4006,6 +4270,14 @@ components:
             description: With it, an order and a later result are recorded as a visit's treatment and outcome.
           - type: 'null'
           default: null
+        secondary:
+          type: object
+          description: The same for secondary outcomes, by name. They are added to the last closed visit.
+          default: {}
+          additionalProperties:
+            $ref: '#/components/schemas/OutcomeSource'
+          propertyNames:
+            type: string
         medications:
           type: object
           description: Each medication's codes. Draft orders take the first.
@@ -4152,6 +4424,13 @@ components:
         outcomes:
           $ref: '#/components/schemas/Outcomes'
           description: Of the active model's recommendations only.
+        secondary:
+          type: object
+          description: The same for each secondary outcome.
+          additionalProperties:
+            $ref: '#/components/schemas/Outcomes'
+          propertyNames:
+            type: string
         by_month:
           type: array
           items:
@@ -4234,6 +4513,48 @@ components:
           type: number
           format: double
           description: How far the forward search may move the learned value, from 0 to 1.
+    Ordinal:
+      type: object
+      required:
+      - min
+      - max
+      - median
+      - mean
+      - sd
+      - levels
+      - shares
+      - declared
+      properties:
+        min:
+          type: number
+          format: double
+        max:
+          type: number
+          format: double
+        median:
+          type: number
+          format: double
+        mean:
+          type: number
+          format: double
+        sd:
+          type: number
+          format: double
+          description: The standard deviation, or 1 for a constant.
+        levels:
+          type: array
+          items:
+            type: string
+          description: Lowest first.
+        shares:
+          type: array
+          items:
+            type: number
+            format: double
+          description: How common each level is in training.
+        declared:
+          type: boolean
+          description: Whether the upload said so. Only then are other numbers refused.
     Outcome:
       type: object
       required:
@@ -4262,14 +4583,59 @@ components:
           enum:
           - number
           - yes_no
+          - count
+          - ordinal
+          - time_to_event
         yes:
           type: string
         no:
           type: string
+        declared:
+          type: boolean
+          description: Whether the upload said so. Only then are other numbers refused.
+        levels:
+          type: array
+          items:
+            type: string
+          description: Lowest first.
+        shares:
+          type: array
+          items:
+            type: number
+            format: double
+          description: How common each level is in training.
+        event:
+          type: string
+          description: The name of the event's column.
+        event_horizon:
+          type: number
+          format: double
+        survival:
+          type: array
+          items:
+            type: number
+            format: double
+          description: The share free of the event in training, at equal steps from 0 to the horizon.
         name:
           type: string
         goal:
           $ref: '#/components/schemas/Goal'
+    OutcomeForecast:
+      type: object
+      required:
+      - expected_outcome
+      properties:
+        expected_outcome:
+          type: number
+          format: double
+        interval:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: Holds the outcome itself nine times in ten, so it is wider than a recommendation's.
     OutcomeKind:
       type: object
       required:
@@ -4296,10 +4662,39 @@ components:
           enum:
           - number
           - yes_no
+          - count
+          - ordinal
+          - time_to_event
         yes:
           type: string
         no:
           type: string
+        declared:
+          type: boolean
+          description: Whether the upload said so. Only then are other numbers refused.
+        levels:
+          type: array
+          items:
+            type: string
+          description: Lowest first.
+        shares:
+          type: array
+          items:
+            type: number
+            format: double
+          description: How common each level is in training.
+        event:
+          type: string
+          description: The name of the event's column.
+        event_horizon:
+          type: number
+          format: double
+        survival:
+          type: array
+          items:
+            type: number
+            format: double
+          description: The share free of the event in training, at equal steps from 0 to the horizon.
     OutcomeSource:
       type: object
       required:
@@ -4405,12 +4800,22 @@ components:
           - 'null'
           description: Only the last visit may be without one, and is then open.
         outcome:
-          description: A number, or for a yes/no outcome a boolean or its label.
+          description: A number; for a yes/no outcome a boolean or its label; for a scale, its level.
+        event:
+          type:
+          - boolean
+          - 'null'
+          description: 'For a time to an event: whether it ended in the event, or was censored.'
+        outcomes:
+          type:
+          - object
+          - 'null'
+          description: 'Secondary outcomes, by name. A time is written `{"outcome": 120, "event": false}`.'
         confirmed:
           type: array
           items:
             type: string
-          description: Names of features, `outcome` or `at`, whose far values are right.
+          description: Names of features or secondary outcomes, `outcome` or `at`, whose far values are right.
         visit:
           type:
           - integer
@@ -4458,6 +4863,9 @@ components:
           items:
             type: string
           description: The treatments that the next question leaves out unless it sends its own `exclude`.
+        weights:
+          $ref: '#/components/schemas/Weights'
+          description: The patient's own, from their preferences.
         visits:
           type: array
           items:
@@ -4537,7 +4945,7 @@ components:
           - type: 'null'
     PolicyResult:
       type: object
-      description: Lists have one entry a round. Regret is in the outcome's units, against the patient's own best treatment.
+      description: Lists have one entry a round. Regret is in the outcome's units, or the weighted sum's, against the patient's own best treatment.
       required:
       - name
       - cumulative_return
@@ -4578,6 +4986,20 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Checkup'
+    Preferences:
+      type: object
+      required:
+      - weights
+      properties:
+        weights:
+          $ref: '#/components/schemas/Weights'
+          description: All that the patient has. For an outcome that is left out, the program's holds.
+        confirmed:
+          type: array
+          items:
+            type: string
+          description: '`patient`, for a new id that looks like another''s.'
+      additionalProperties: false
     Preview:
       type: object
       required:
@@ -4670,6 +5092,9 @@ components:
           description: A treatment with fewer training visits is never recommended.
           default: 20
           minimum: 0
+        weights:
+          $ref: '#/components/schemas/Weights'
+          default: {}
         name:
           type: string
         model:
@@ -4683,6 +5108,13 @@ components:
             type: string
         outcome:
           $ref: '#/components/schemas/Outcome'
+        secondary:
+          type: array
+          items:
+            $ref: '#/components/schemas/Outcome'
+        fixed_weights:
+          type: boolean
+          description: Whether its model refuses other weights.
         features:
           type: array
           items:
@@ -4703,13 +5135,23 @@ components:
           format: int64
         treatment:
           type: string
+        name:
+          type:
+          - string
+          - 'null'
+          description: Of a secondary outcome. Absent for the main one.
         outcome: {}
+        event:
+          type:
+          - boolean
+          - 'null'
+          description: For a time, whether it ended in the event.
         shift:
           type: number
           format: double
           description: |-
             How far it moved the recommended treatment against the mean of the other options, when it was learned.
-            In the outcome's units; positive is in the recommendation's favour.
+            In the main outcome's units; positive is in the recommendation's favour.
     Replay:
       type: object
       description: A past recommendation, and the same computed again from what is stored.
@@ -4741,6 +5183,14 @@ components:
         treatment:
           type: string
         outcome: {}
+        outcomes:
+          type: object
+          description: The secondary ones, by name.
+          additionalProperties:
+            type: number
+            format: double
+          propertyNames:
+            type: string
         best_treatment:
           type:
           - string
@@ -4785,6 +5235,11 @@ components:
             type: string
         outcome:
           $ref: '#/components/schemas/Outcome'
+          description: The main one.
+        secondary:
+          type: array
+          items:
+            $ref: '#/components/schemas/Outcome'
         features:
           type: array
           items:
@@ -4899,6 +5354,9 @@ components:
           description: A treatment with fewer training visits is never recommended.
           default: 20
           minimum: 0
+        weights:
+          $ref: '#/components/schemas/Weights'
+          default: {}
     Settings:
       type: object
       properties:
@@ -4963,6 +5421,9 @@ components:
           - 'null'
           description: As for a program.
           minimum: 0
+        weights:
+          $ref: '#/components/schemas/Weights'
+          description: As for a program; on the command line, as `bleed:3`. Outcomes then count by their weighted sum.
         model:
           type:
           - string
@@ -5191,6 +5652,64 @@ components:
           type: number
           format: double
           description: The standard deviation, or 1 for a constant.
+    SurvivalCurve:
+      type: object
+      description: Kaplan and Meier's estimate, with patients weighted to resemble all those who could have had the treatment.
+      required:
+      - treatment
+      - patients
+      - survival
+      properties:
+        treatment:
+          type: string
+        patients:
+          type: integer
+          minimum: 0
+        survival:
+          type: array
+          items:
+            $ref: '#/components/schemas/Estimate'
+          description: The share free of the event, at equal steps from 0 to the horizon.
+    TimeToEvent:
+      type: object
+      required:
+      - min
+      - max
+      - median
+      - mean
+      - sd
+      - event
+      - event_horizon
+      - survival
+      properties:
+        min:
+          type: number
+          format: double
+        max:
+          type: number
+          format: double
+        median:
+          type: number
+          format: double
+        mean:
+          type: number
+          format: double
+        sd:
+          type: number
+          format: double
+          description: The standard deviation, or 1 for a constant.
+        event:
+          type: string
+          description: The name of the event's column.
+        event_horizon:
+          type: number
+          format: double
+        survival:
+          type: array
+          items:
+            type: number
+            format: double
+          description: The share free of the event in training, at equal steps from 0 to the horizon.
     Tour:
       type: object
       properties:
@@ -5248,6 +5767,10 @@ components:
             type: string
           description: Features that give away the treatment or outcome, and are nevertheless known before choosing.
           default: []
+        weights:
+          $ref: '#/components/schemas/Weights'
+          description: For each secondary outcome, as `bleed:3`. A planner plans on this sum; for the default method they are a default.
+          default: {}
         latent_size:
           type:
           - integer
@@ -5354,10 +5877,32 @@ components:
             $ref: '#/components/schemas/Contrast'
           description: Each other treatment against the reference.
           default: []
+        secondary_contrasts:
+          type: object
+          description: The same for each secondary outcome.
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              $ref: '#/components/schemas/Contrast'
+          propertyNames:
+            type: string
+        risk_contrasts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Contrast'
+          description: For a time to an event, the same for the risk of it by the horizon.
+          default: []
+        survival:
+          type: array
+          items:
+            $ref: '#/components/schemas/SurvivalCurve'
+          description: Of the commonest treatments.
+          default: []
         benefit:
           oneOf:
           - $ref: '#/components/schemas/Benefit'
-            description: From the default method, where the treatments can be compared.
+            description: By the main outcome alone. From the default method, where the treatments can be compared.
           - type: 'null'
           default: null
         subgroups:
@@ -5471,6 +6016,13 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Assignment'
           - type: 'null'
+        secondary_held_out:
+          type: object
+          description: As `held_out`, for each secondary outcome.
+          additionalProperties:
+            $ref: '#/components/schemas/HeldOut'
+          propertyNames:
+            type: string
         model:
           type: string
         synthetic:
@@ -5500,6 +6052,10 @@ components:
             type: string
           description: Features that give away the treatment or outcome, and are nevertheless known before choosing.
           default: []
+        weights:
+          $ref: '#/components/schemas/Weights'
+          description: For each secondary outcome, as `bleed:3`. A planner plans on this sum; for the default method they are a default.
+          default: {}
         latent_size:
           type:
           - integer
@@ -5582,14 +6138,12 @@ components:
       - probability
       - support
       properties:
-        treatment:
-          type: string
         expected_outcome:
           type:
           - number
           - 'null'
           format: double
-          description: In the outcome's own units; for a yes/no outcome, the probability of yes.
+          description: 'In the outcome''s own units: the probability of yes, the mean level, or the mean time up to the horizon.'
         interval:
           type:
           - array
@@ -5600,6 +6154,35 @@ components:
           description: 90%, for the expected outcome.
           maxItems: 2
           minItems: 2
+        level_probabilities:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: For a scale, lowest first.
+        risk:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: For a time to an event, the chance of the event by the horizon.
+        treatment:
+          type: string
+        outcomes:
+          type: object
+          description: The same for each secondary outcome.
+          additionalProperties:
+            $ref: '#/components/schemas/Expectation'
+          propertyNames:
+            type: string
+        utility:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'With secondary outcomes: the weighted sum of the expected ones, each turned so that more is better.'
         probability_best:
           type:
           - number
@@ -5655,7 +6238,18 @@ components:
           description: What was really given; `other` for a treatment that the model does not know.
           default: null
         outcome:
-          description: A number, or for a yes/no outcome a boolean or its label.
+          description: A number; for a yes/no outcome a boolean or its label; for a scale, its level.
+        event:
+          type:
+          - boolean
+          - 'null'
+          description: 'For a time to an event: whether it ended in the event. Until that is said, the time counts as censored.'
+          default: null
+        outcomes:
+          type:
+          - object
+          - 'null'
+          description: 'Secondary outcomes, by name. A time is written `{"outcome": 120, "event": false}`.'
         context:
           type:
           - object
@@ -5668,7 +6262,7 @@ components:
           type: array
           items:
             type: string
-          description: Names of features, `outcome` or `at`, whose far values are right.
+          description: Names of features or secondary outcomes, `outcome` or `at`, whose far values are right.
           default: []
       additionalProperties: false
     VisitView:
@@ -5697,7 +6291,15 @@ components:
           - 'null'
           description: Null while the visit is open.
         outcome:
-          description: A number, a boolean for a yes/no outcome, or null.
+          description: A number, a boolean for a yes/no outcome, a scale's level, or null.
+        event:
+          type:
+          - boolean
+          - 'null'
+        outcomes:
+          type:
+          - object
+          - 'null'
         recommendation:
           oneOf:
           - $ref: '#/components/schemas/Answer'
@@ -5741,6 +6343,14 @@ components:
           type:
           - string
           - 'null'
+    Weights:
+      type: object
+      description: 'By secondary outcome: how many units of the main outcome one unit of it is worth. Its goal gives the sign.'
+      additionalProperties:
+        type: number
+        format: double
+      propertyNames:
+        type: string
     Work:
       type: object
       required:

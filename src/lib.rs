@@ -50,7 +50,7 @@ mod tests;
 
 pub use cli::run_command_line;
 pub use decision::{Decision, Protocol, Selection};
-pub use domain::{Cohort, Goal, Schema, Visit};
+pub use domain::{Cohort, Goal, OutcomeWeights, Schema, Visit};
 pub use error::{Error, Result};
 pub use ingest::{ColumnMapping, Format, Reading, Room, read as read_table};
 pub use models::{Belief, Decoding, Latent, Method, Model, Situation, Training};

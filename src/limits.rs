@@ -25,6 +25,9 @@ pub const CATEGORY_VALUES: usize = 200;
 /// Features after each category is spread over its values.
 pub const MODEL_INPUTS: usize = 600;
 pub const TREATMENTS: usize = 1_000;
+pub const SECONDARY_OUTCOMES: usize = 8;
+/// Of an ordered scale.
+pub const LEVELS: usize = 50;
 pub const EXCLUSIONS: usize = 100;
 pub const HISTORY_VISITS: usize = 10_000;
 

@@ -31,18 +31,24 @@ pub struct Progress {
     shared: Arc<Shared>,
     from: f64,
     to: f64,
+    keeps_losses: bool,
 }
 
 impl Default for Progress {
     fn default() -> Self {
-        Self { shared: Arc::default(), from: 0.0, to: 1.0 }
+        Self { shared: Arc::default(), from: 0.0, to: 1.0, keeps_losses: true }
     }
 }
 
 impl Progress {
     /// The stretch of this work between two of its fractions.
     pub fn part(&self, from: f64, to: f64) -> Self {
-        Self { shared: self.shared.clone(), from: self.overall(from), to: self.overall(to) }
+        Self { from: self.overall(from), to: self.overall(to), ..self.clone() }
+    }
+
+    /// For work whose losses are on another scale than the curve's.
+    pub fn without_losses(self) -> Self {
+        Self { keeps_losses: false, ..self }
     }
 
     /// Step `index` of `steps` equal ones.
@@ -64,7 +70,7 @@ impl Progress {
     }
 
     pub fn note(&self, losses: Losses) {
-        if (losses.training + losses.validation.unwrap_or_default()).is_finite() {
+        if self.keeps_losses && (losses.training + losses.validation.unwrap_or_default()).is_finite() {
             self.shared.losses.lock().expect("never poisoned").push(losses);
         }
     }

@@ -10,7 +10,7 @@ use super::mapping::Mapping;
 use crate::error::listed;
 use crate::evaluation::report::page::{number, percent};
 use crate::ids::digest;
-use crate::services::{Answer, Present, Reason, TreatmentOption};
+use crate::services::{Answer, Expectation, Present, Reason, TreatmentOption};
 use crate::store::PatientKey;
 
 const SUMMARY_CHARS: usize = 139;
@@ -64,20 +64,31 @@ fn plain(text: &str) -> String {
     text.chars().map(escaped).collect()
 }
 
-fn option_line(option: &TreatmentOption) -> String {
+fn expectation(Expectation { expected_outcome, interval, risk, .. }: &Expectation) -> Option<String> {
     let figures = [
-        option.expected_outcome.map(|expected| format!("expected {}", number(expected))),
-        option.interval.map(|[low, high]| format!("90% interval {} to {}", number(low), number(high))),
+        Some(format!("expected {}", number((*expected_outcome)?))),
+        interval.map(|[low, high]| format!("90% interval {} to {}", number(low), number(high))),
+        risk.map(|risk| format!("risk {}", percent(risk))),
+    ];
+    Some(Vec::from_iter(figures.into_iter().flatten()).join(", "))
+}
+
+fn option_line(option: &TreatmentOption) -> String {
+    let secondary =
+        option.outcomes.iter().filter_map(|(name, it)| Some(format!("; {}: {}", plain(name), expectation(it)?)));
+    let figures = [
+        expectation(&option.main),
         option.probability_best.map(|chance| format!("{} likely the best", percent(chance))),
         option.extrapolated.then(|| "not given to similar patients".to_owned()),
         option.long_term_value.map(|value| format!("long-term value {}", number(value))),
     ];
     let figures: Vec<String> = figures.into_iter().flatten().collect();
-    format!("- **{}** {}", plain(&option.treatment), figures.join(", "))
+    format!("- **{}** {}{}", plain(&option.treatment), figures.join(", "), String::from_iter(secondary))
 }
 
-fn reason_line(Reason { visit, treatment, outcome, shift }: &Reason) -> String {
-    format!("Visit {visit}, {outcome} on {treatment}, spoke {} it.", if *shift > 0.0 { "for" } else { "against" })
+fn reason_line(Reason { visit, treatment, name, outcome, shift, .. }: &Reason) -> String {
+    let name = name.as_ref().map_or_else(String::new, |name| format!("{name} "));
+    format!("Visit {visit}, {name}{outcome} on {treatment}, spoke {} it.", if *shift > 0.0 { "for" } else { "against" })
 }
 
 pub struct Writer<'a> {
@@ -96,8 +107,11 @@ impl Writer<'_> {
         let outcome = &self.present.served.model.schema().outcome;
         let better = if outcome.goal.sign() > 0.0 { "more" } else { "less" };
         let options: Vec<String> = answer.options.iter().take(SHOWN_OPTIONS).map(option_line).collect();
+        let weights =
+            answer.weights.0.iter().map(|(name, weight)| format!(", with {} at a weight of {weight}", plain(name)));
+        let (name, weights) = (plain(&outcome.name), String::from_iter(weights));
         let mut detail =
-            vec![format!("The first options, by {} ({better} is better):", plain(&outcome.name)), options.join("\n")];
+            vec![format!("The first options, by {name} ({better} is better){weights}:"), options.join("\n")];
         detail.extend(
             answer
                 .exploratory

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::fhir::Code;
 use super::service::Cds;
 use crate::decision::{Formulary, Ingredients};
-use crate::domain::{FeatureKind, Schema, check_name};
+use crate::domain::{FeatureKind, Outcome, OutcomeKind, Schema, check_name};
 use crate::error::{Error, Result, listed, quoted, require};
 use crate::json;
 use crate::store::{Actor, Document};
@@ -21,6 +21,9 @@ pub struct Mapping {
     /// With it, an order and a later result are recorded as a visit's treatment and outcome.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<OutcomeSource>,
+    /// The same for secondary outcomes, by name. They are added to the last closed visit.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub secondary: BTreeMap<String, OutcomeSource>,
     /// Each medication's codes. Draft orders take the first.
     pub medications: BTreeMap<String, Vec<Code>>,
     /// A treatment's medications, where they are not the parts of its name between "+" signs. They are kept in the
@@ -120,13 +123,38 @@ impl Measure {
     }
 }
 
+impl OutcomeSource {
+    fn check(&self, field: &str, outcome: &Outcome) -> Result<()> {
+        let Self { measure, after_days } = self;
+        require!((0.0..=3_650.0).contains(after_days), "invalid_mapping", "{field}.after_days must be from 0 to 3650");
+        require!(
+            outcome.time().is_none(),
+            "unsupported_outcome",
+            "{field}: a mapping cannot take a time_to_event, since a result does not tell censoring; record it directly"
+        );
+        let is_number = match outcome.kind {
+            OutcomeKind::Ordinal(_) => measure.values.is_empty(),
+            _ => outcome.likelihood().is_additive(),
+        };
+        measure.check(&format!("{field}.measure"), is_number)?;
+        measure.values.values().try_for_each(|value| outcome.read(field, &value.as_str().into(), &[]).map(drop))
+    }
+}
+
 impl Mapping {
     pub(super) fn measures(&self) -> impl Iterator<Item = &Measure> {
         let of_features = self
             .features
             .values()
             .filter_map(|source| if let Source::Observation(measure) = source { Some(measure) } else { None });
-        of_features.chain(self.outcome.iter().map(|outcome| &outcome.measure))
+        of_features.chain(self.outcome.iter().chain(self.secondary.values()).map(|outcome| &outcome.measure))
+    }
+
+    /// Where one of the schema's outcomes comes from.
+    pub(super) fn source(&self, schema: &Schema, index: usize) -> Option<&OutcomeSource> {
+        let outcome = schema.outcome_at(index);
+        let source = if index == 0 { self.outcome.as_ref() } else { self.secondary.get(&outcome.name) };
+        source.filter(|_| outcome.time().is_none())
     }
 
     fn check(&self, schema: &Schema, ingredients: &Ingredients) -> Result<()> {
@@ -143,14 +171,11 @@ impl Mapping {
                 }
             }
         }
-        if let Some(OutcomeSource { measure, after_days }) = &self.outcome {
-            require!(
-                (0.0..=3_650.0).contains(after_days),
-                "invalid_mapping",
-                "outcome.after_days must be from 0 to 3650"
-            );
-            measure.check("outcome.measure", schema.outcome.likelihood().is_additive())?;
-            measure.values.values().try_for_each(|value| schema.outcome.read(&value.as_str().into(), &[]).map(drop))?;
+        self.outcome.iter().try_for_each(|source| source.check("outcome", &schema.outcome))?;
+        for (name, source) in &self.secondary {
+            let outcome = &schema.secondary[schema.secondary_outcome("secondary", name)?];
+            require!(outcome.name == *name, "unknown_outcome", "secondary: write it as {}", quoted(&outcome.name));
+            source.check(&format!("secondary.{name}"), outcome)?;
         }
         for (name, medications) in &self.treatments {
             require!(

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::fhir::{Resource, moment};
 use super::mapping::{Measure, OutcomeSource, Source};
 use super::prefetch::HealthRecord;
-use crate::domain::{Feature, Schema};
+use crate::domain::{Feature, Outcome};
 use crate::error::{listed, quoted};
 
 const FINAL: [&str; 3] = ["final", "amended", "corrected"];
@@ -99,7 +99,7 @@ impl HealthRecord<'_> {
     pub fn outcome(
         &self,
         source: &OutcomeSource,
-        schema: &Schema,
+        outcome: &Outcome,
         since: Timestamp,
         now: Timestamp,
     ) -> Option<(Timestamp, Value)> {
@@ -108,14 +108,14 @@ impl HealthRecord<'_> {
             .results(&source.measure, &FINAL)
             .into_iter()
             .find(|&(at, _)| Some(earliest) < at && at <= Some(now))?;
-        at.zip(read.ok().filter(|value| schema.outcome.read(value, &[]).is_ok()))
+        at.zip(read.ok().filter(|value| outcome.read("", value, &[]).is_ok()))
     }
 
     /// Whether the record holds this outcome only as a result that was entered in error.
-    pub fn has_withdrawn(&self, source: &OutcomeSource, schema: &Schema, outcome: f64) -> bool {
+    pub fn has_withdrawn(&self, source: &OutcomeSource, outcome: &Outcome, recorded: f64) -> bool {
         let holds_it = |statuses| {
             let mut values = self.results(&source.measure, statuses).into_iter().filter_map(|(_, read)| read.ok());
-            values.any(|value| schema.outcome.read(&value, &[]).is_ok_and(|value| value == outcome))
+            values.any(|value| outcome.read("", &value, &[]).is_ok_and(|value| value == recorded))
         };
         holds_it(&["entered-in-error"]) && !holds_it(&FINAL)
     }

@@ -13,7 +13,7 @@ use crate::domain::Schema;
 use crate::error::{Error, Result, listed, quoted, require};
 use crate::ids::now;
 use crate::json;
-use crate::services::{Answer, Ask, Asked, OpenVisit, Present, Request, VisitPatch};
+use crate::services::{Answer, Ask, Asked, ClosedVisit, OpenVisit, Present, Request, VisitPatch};
 use crate::store::{Actor, PatientKey};
 
 /// A step is a write, after which the chart is read again. Most views take one, and the rest is room for races.
@@ -53,7 +53,7 @@ fn next_step(
         return Action::Exclude(all);
     }
 
-    let outcome_after = |since| record.outcome(mapping.outcome.as_ref()?, schema, since, now);
+    let outcome_after = |since| record.outcome(mapping.source(schema, 0)?, &schema.outcome, since, now);
     let opened = open.as_ref().map_or(now, |open| open.at);
     match record.ordered(mapping, &formulary, opened, now) {
         Ordered::Nothing => {}
@@ -67,7 +67,7 @@ fn next_step(
             // A result that the visit before still waits for is that visit's.
             let is_its_own = |_: &_| {
                 began.is_some()
-                    || last.as_ref().is_none_or(|last| last.outcome.is_some() || outcome_after(last.at).is_none())
+                    || last.as_ref().is_none_or(|last| last.outcomes[0].is_some() || outcome_after(last.at).is_none())
             };
             if let Some((open, (_, outcome))) =
                 open.as_ref().zip(outcome_after(began.unwrap_or(opened)).filter(is_its_own))
@@ -85,25 +85,44 @@ fn next_step(
         }
     }
 
-    if let Some((last, source)) = last.as_ref().zip(mapping.outcome.as_ref()) {
-        match (last.outcome, outcome_after(last.at), open) {
+    let late = last.as_ref().and_then(|last| late_outcome(record, mapping, schema, (last, open.as_ref()), now, notes));
+    late.unwrap_or_else(|| Action::Ask(question(record, mapping, schema, open.as_ref(), notes)))
+}
+
+/// The first step towards recording a result that the last closed visit still lacks.
+fn late_outcome(
+    record: &HealthRecord,
+    mapping: &Mapping,
+    schema: &Schema,
+    (last, open): (&ClosedVisit, Option<&OpenVisit>),
+    now: Timestamp,
+    notes: &mut Vec<String>,
+) -> Option<Action> {
+    for (index, outcome) in schema.outcomes().enumerate() {
+        let Some(source) = mapping.source(schema, index) else { continue };
+        let mut patch = VisitPatch::default();
+        match (last.outcomes[index], record.outcome(source, outcome, last.at, now), open) {
             // The open visit must come after that result, or the result would count for it too.
             (None, Some((at, _)), Some(open)) if open.at < at => {
-                return Action::Patch(open.visit, VisitPatch { at: Some(now), ..VisitPatch::default() });
+                return Some(Action::Patch(open.visit, VisitPatch { at: Some(now), ..patch }));
             }
-            (None, Some((_, outcome)), _) => {
-                return Action::Patch(last.visit, VisitPatch { outcome: Some(Some(outcome)), ..VisitPatch::default() });
+            (None, Some((_, value)), _) => {
+                match index {
+                    0 => patch.outcome = Some(Some(value)),
+                    _ => patch.outcomes = Some(Some([(outcome.name.clone(), value)].into())),
+                }
+                return Some(Action::Patch(last.visit, patch));
             }
-            (Some(outcome), ..) if record.has_withdrawn(source, schema, outcome) => {
+            (Some(recorded), ..) if record.has_withdrawn(source, outcome, recorded) => {
+                let (which, visit) = (if index == 0 { "outcome" } else { &outcome.name }, last.visit);
                 notes.push(format!(
-                    "The outcome of visit {} is marked as entered in error; correct it in the console.",
-                    last.visit
+                    "The {which} of visit {visit} is marked as entered in error; correct it in the console."
                 ));
             }
             _ => {}
         }
     }
-    Action::Ask(question(record, mapping, schema, open.as_ref(), notes))
+    None
 }
 
 /// The record's values, over those that someone entered unless these are newer.

@@ -11,7 +11,7 @@ use crate::domain::Schema;
 use crate::error::{listed, quoted};
 use crate::evaluation::off_policy::{FixedPolicy, Settings};
 use crate::jobs::ProtocolOptions;
-use crate::jobs::evaluate::{Against, EvaluateRequest, NamedModels};
+use crate::jobs::evaluate::{Against, EvaluateRequest, Named};
 use crate::json;
 
 #[derive(clap::Args)]
@@ -75,7 +75,7 @@ impl Evaluate {
         let (policy, settings, serving) =
             (written.or(self.always.map(FixedPolicy::Always)), self.settings, self.serving);
         let load = |path: &Path| read_model(path).map(Arc::new);
-        let mut models = NamedModels { model: self.model.as_deref().map(load).transpose()?, against: None };
+        let mut models = Named { model: self.model.as_deref().map(load).transpose()?, ..Named::default() };
         let cohort = self.table.read(&self.file)?;
         let against = self.against.map(|text| read_against(&text, &cohort.schema)).transpose()?;
         if let Some(Against::Model(path)) = &against {

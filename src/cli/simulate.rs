@@ -55,11 +55,9 @@ impl Sample {
         ensure!(self.simulated.simulator.is_some(), "name a --simulator");
         let cohort = self.simulated.cohort(self.seed)?;
         let (schema, mut table) = (&cohort.schema, csv::Writer::from_writer(std::io::stdout().lock()));
-        table.write_record(["patient", "visit"].into_iter().chain(schema.feature_names()).chain([
-            "treatment",
-            &schema.outcome.name,
-            "propensity",
-        ]))?;
+        let outcomes = schema.outcomes().map(|outcome| outcome.name.as_str());
+        let known = ["patient", "visit"].into_iter().chain(schema.feature_names());
+        table.write_record(known.chain(["treatment"]).chain(outcomes).chain(["propensity"]))?;
         let text = |value: Option<Value>| {
             value.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)).unwrap_or_default()
         };
@@ -70,7 +68,8 @@ impl Sample {
                 let mut cells = vec![Some((patient + 1).into()), Some(Value::from(number))];
                 cells.extend(schema.feature_names().map(|name| context.remove(name)));
                 cells.push(visit.treatment.map(|treatment| schema.treatments[treatment].as_str().into()));
-                cells.extend([visit.outcome, cohort.propensity(row)].map(|number| number.map(Value::from)));
+                let outcomes = (0..=schema.secondary.len()).map(|index| visit.outcome_at(index));
+                cells.extend(outcomes.chain([cohort.propensity(row)]).map(|number| number.map(Value::from)));
                 table.write_record(cells.into_iter().map(text)).map_err(|error| match error.into_kind() {
                     csv::ErrorKind::Io(error) => error,
                     other => std::io::Error::other(format!("{other:?}")),

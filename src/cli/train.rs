@@ -6,6 +6,7 @@ use anyhow::ensure;
 
 use super::local::{draft_of, print, read_file, read_model, with_bar, write_file, write_private_file};
 use crate::domain::Cohort;
+use crate::error::quoted;
 use crate::evaluation::report;
 use crate::ingest::{self, ColumnMapping, Format, Room};
 use crate::jobs::train::{self, Simulated};
@@ -45,6 +46,7 @@ impl Table {
         let reading = ingest::read(read_file(file, limits::TABLE_BYTES)?, &self.mapping, &self.format, Room::ANY)?;
         let Dataset { patients, visits, treatments, warnings, .. } = Dataset::of(String::new(), &reading);
         eprintln!("read {patients} patients, {visits} visits and {} treatments", treatments.len());
+        reading.cohort.schema.outcomes().for_each(|it| eprintln!("outcome {} is {}", quoted(&it.name), it.described()));
         warnings.into_iter().filter_map(|warning| warning.detail).for_each(|detail| eprintln!("warning: {detail}"));
         Ok(reading.cohort)
     }

@@ -8,11 +8,12 @@ mod options;
 mod policy;
 mod protocol;
 mod samples;
+mod utility;
 
 pub use allocation::Selection;
 pub use eligibility::Eligibility;
 pub use ingredients::{Exclusion, Formulary, Ingredients, holds};
 pub use loosening::check_exclusions_hold;
-pub use options::Decision;
+pub use options::{Decision, Outlook};
 pub use policy::Policy;
-pub use protocol::{Protocol, first_option};
+pub use protocol::Protocol;

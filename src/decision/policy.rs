@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Decision, Protocol};
-use crate::domain::{Schema, Translation, Visit};
+use crate::domain::{OutcomeWeights, Schema, Translation, Visit};
 use crate::error::Result;
 use crate::models::{AnyPredictor, Belief, Model, Situation};
 
@@ -29,11 +29,11 @@ impl Policy {
         })
     }
 
-    pub fn of_baseline(predictor: Arc<dyn AnyPredictor>, source: &Schema) -> Self {
+    pub fn of_baseline(predictor: Arc<dyn AnyPredictor>, weights: OutcomeWeights, source: &Schema) -> Self {
         Self {
             predictor,
             allowed: vec![true; source.treatments.len()],
-            protocol: Protocol::default(),
+            protocol: Protocol { weights, ..Protocol::default() },
             translation: None,
         }
     }
@@ -50,7 +50,9 @@ impl Policy {
 
     pub fn observe(&self, belief: &mut dyn Belief, visit: Visit) -> Result<()> {
         let treatment = visit.treatment.and_then(|given| self.treatment(given));
-        belief.observe(Visit { context: &self.context(visit.context), treatment, ..visit })
+        let translated = self.translation.as_ref().map(|translation| translation.secondary(visit));
+        let secondary = translated.as_deref().unwrap_or(visit.secondary);
+        belief.observe(Visit { context: &self.context(visit.context), treatment, secondary, ..visit })
     }
 
     pub fn decide(&self, belief: &dyn Belief, context: &[f64], day: Option<f64>) -> Result<Decision> {

@@ -7,11 +7,12 @@ use utoipa::ToSchema;
 
 use super::ingredients::Ingredients;
 use super::samples::Samples;
-use super::{Decision, Selection};
-use crate::error::{Result, require};
+use super::{Decision, Outlook, Selection, utility};
+use crate::domain::OutcomeWeights;
+use crate::error::{Error, Result, require};
 use crate::limits;
 use crate::models::{Belief, DEFAULT_MIN_SUPPORT, Description, Posterior, Prediction, Situation, Values};
-use crate::numerics::{one_hot, pick};
+use crate::numerics::{add_scaled, one_hot, pick};
 
 /// How a program turns its model's posterior into a recommendation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -25,6 +26,8 @@ pub struct Protocol {
     pub draws: Option<u32>,
     /// A treatment with fewer training visits is never recommended.
     pub min_support: usize,
+    #[serde(skip_serializing_if = "OutcomeWeights::is_empty")]
+    pub weights: OutcomeWeights,
     #[serde(flatten)]
     pub ingredients: Ingredients,
 }
@@ -35,13 +38,15 @@ impl Default for Protocol {
             selection: Selection::default(),
             draws: None,
             min_support: DEFAULT_MIN_SUPPORT,
+            weights: OutcomeWeights::default(),
             ingredients: Ingredients::default(),
         }
     }
 }
 
 impl Protocol {
-    pub fn check(&self, model: &Description) -> Result<()> {
+    /// As it would serve this model: with a weight for each secondary outcome, and for no other.
+    pub fn fitted_to(self, model: &Description) -> Result<Self> {
         let draws_fit = self.draws.is_none_or(|draws| (1..=limits::DRAWS).contains(&draws));
         require!(draws_fit, "invalid_setting", "`draws` must be from 1 to {}", limits::DRAWS);
         let most = model.card.support.iter().copied().max().unwrap_or(0);
@@ -51,11 +56,40 @@ impl Protocol {
             "`min_support` is {}, and no treatment has more than {most} training visits",
             self.min_support
         );
-        Ok(())
+        Ok(Self { weights: model.weights(&self.weights.known_to(&model.schema))?, ..self })
+    }
+
+    /// What ranks the treatments, given `each_posterior`.
+    fn ranking<'a>(
+        &self,
+        belief: &'a dyn Belief,
+        situation: &Situation,
+        mut each: Vec<Posterior<'a>>,
+    ) -> Result<Prediction<'a>> {
+        if each.is_empty() || belief.is_of_a_sum() {
+            return belief.predict(situation);
+        }
+        Ok(Prediction::Posterior(utility::weigh(each.remove(0), each, &self.weights)))
+    }
+
+    /// Each outcome's outlook, and each treatment's utility.
+    fn outlooks(&self, each: &[Posterior], situation: &Situation) -> Result<(Vec<Outlook>, Vec<f64>)> {
+        let (mut outlooks, mut utilities) = (Vec::new(), Vec::new());
+        for posterior in each {
+            let outlook = Outlook::of(posterior, &Samples::of(&*posterior.draws, situation)?);
+            let outcome = &posterior.inputs.schema().outcome;
+            let weight = if outlooks.is_empty() { 1.0 } else { self.weights.of(&outcome.name) };
+            utilities.resize(outlook.expected.len(), 0.0);
+            add_scaled(&mut utilities, weight * outcome.goal.sign(), &outlook.expected);
+            outlooks.push(outlook);
+        }
+        Ok((outlooks, utilities))
     }
 
     pub fn decide(&self, belief: &dyn Belief, situation: &Situation) -> Result<Decision> {
-        let prediction = belief.predict(situation)?;
+        let each = each_posterior(belief, situation)?;
+        let (mut outlooks, utilities) = self.outlooks(&each, situation)?;
+        let prediction = self.ranking(belief, situation, each)?;
         let (asked, candidates) = (situation, candidates(&prediction, situation.allowed));
         let situation = &Situation { allowed: &candidates, ..*asked };
         let mut decision = match prediction {
@@ -68,6 +102,11 @@ impl Protocol {
                 Decision { merits: probabilities.clone(), probabilities, ..Decision::default() }
             }
         };
+        if !outlooks.is_empty() {
+            let Outlook { expected, intervals } = outlooks.remove(0);
+            (decision.expected, decision.intervals) = (Some(expected), intervals);
+            (decision.secondary, decision.utilities) = (outlooks, Some(utilities));
+        }
         // Exploration never makes a switch that no training patient made. The first option is no exploration.
         let first = situation.best(decision.merits.iter().copied());
         for unprecedented in (0..situation.allowed.len()).filter(|&treatment| !belief.has_precedent(treatment)) {
@@ -79,7 +118,7 @@ impl Protocol {
 
     /// A draw from `decide`'s probabilities, for a uniform number in [0, 1). It is much the quicker of the two.
     pub fn choose(&self, belief: &dyn Belief, situation: &Situation, uniform: f64) -> Result<usize> {
-        let prediction = belief.predict(situation)?;
+        let prediction = self.ranking(belief, situation, each_posterior(belief, situation)?)?;
         let situation = &Situation { allowed: &candidates(&prediction, situation.allowed), ..*situation };
         let choice = match &prediction {
             Prediction::Posterior(Posterior { draws: posterior, .. }) => {
@@ -96,16 +135,13 @@ impl Protocol {
     }
 
     fn allocate(&self, posterior: Posterior, situation: &Situation, options: &[bool]) -> Result<Decision> {
-        let Posterior { draws, inputs, is_calibrated, subtypes, latent, extrapolated } = posterior;
-        let samples = Samples::of(&*draws, situation)?;
-        let interval = |ends: [f64; 2]| {
-            let [a, b] = ends.map(|reward| inputs.outcome(reward));
-            [a.min(b), a.max(b)]
-        };
+        let samples = Samples::of(&*posterior.draws, situation)?;
+        let Outlook { expected, intervals } = Outlook::of(&posterior, &samples);
+        let Posterior { draws, subtypes, latent, extrapolated, .. } = posterior;
         Ok(Decision {
             probabilities: self.selection.rule().probabilities(&samples, self.draws.unwrap_or(draws.advised_draws())),
-            expected: Some(inputs.outcomes(&samples.mean)),
-            intervals: is_calibrated.then(|| samples.intervals().map(interval).collect()),
+            expected: Some(expected),
+            intervals,
             probability_best: Some(samples.share_of_wins(options, 1)),
             merits: samples.mean,
             subtypes,
@@ -114,11 +150,24 @@ impl Protocol {
             ..Decision::default()
         })
     }
+
+    /// The option that an answer would list first, and each treatment's expected main outcome. It draws no samples.
+    pub fn first_option(&self, belief: &dyn Belief, situation: &Situation) -> Result<(usize, Option<Vec<f64>>)> {
+        let prediction = self.ranking(belief, situation, each_posterior(belief, situation)?)?;
+        let first =
+            Situation { allowed: &candidates(&prediction, situation.allowed), ..*situation }.best(prediction.merits()?);
+        let main = belief.each_outcome().first().map_or(Ok(prediction), |&(_, main)| main.predict(situation))?;
+        Ok((first, main.expected()?))
+    }
 }
 
-/// The option that an answer would list first.
-pub fn first_option(prediction: &Prediction, situation: &Situation) -> Result<usize> {
-    Ok(Situation { allowed: &candidates(prediction, situation.allowed), ..*situation }.best(prediction.merits()?))
+/// For each outcome, where there are several.
+fn each_posterior<'a>(belief: &'a dyn Belief, situation: &Situation) -> Result<Vec<Posterior<'a>>> {
+    let posterior = |(_, belief): (_, &'a dyn Belief)| match belief.predict(situation)? {
+        Prediction::Posterior(posterior) => Ok(posterior),
+        _ => Err(Error::internal("an outcome's predictor has no posterior")),
+    };
+    belief.each_outcome().into_iter().map(posterior).collect()
 }
 
 /// The allowed treatments that may be picked: an extrapolated one only where all are.

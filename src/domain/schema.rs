@@ -1,12 +1,12 @@
-//! What a visit holds: the features, the treatments and the outcome.
+//! What a visit holds: the features, the treatments and the outcomes.
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Feature, FeatureKind, Outcome, Summary, check_name};
-use crate::error::{Result, quoted, require};
+use super::{Feature, FeatureKind, Outcome, Summary, check_name, position};
+use crate::error::{Error, Result, listed, quoted, require};
 use crate::limits;
 
 /// Stands for any treatment that a model does not know.
@@ -15,7 +15,10 @@ pub const OTHER_TREATMENT: &str = "other";
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Schema {
     pub treatments: Vec<String>,
+    /// The main one.
     pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secondary: Vec<Outcome>,
     pub features: Vec<Feature>,
     /// The natural logarithm of one plus the days between visits, where the records tell them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -26,6 +29,33 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// With one outcome, and without ranges.
+    pub fn new(treatments: Vec<String>, outcome: Outcome, features: Vec<Feature>) -> Self {
+        Self { treatments, outcome, secondary: Vec::new(), features, log_gap: None, reference: None }
+    }
+
+    /// The main one first. An outcome's index is its place here.
+    pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> + Clone {
+        std::iter::once(&self.outcome).chain(&self.secondary)
+    }
+
+    pub fn outcome_at(&self, index: usize) -> &Outcome {
+        index.checked_sub(1).map_or(&self.outcome, |place| &self.secondary[place])
+    }
+
+    pub fn find_secondary(&self, name: &str) -> Option<usize> {
+        position(self.secondary.iter().map(|outcome| &outcome.name), name)
+    }
+
+    /// The place in `secondary` of the outcome that `field` names.
+    pub fn secondary_outcome(&self, field: &str, name: &str) -> Result<usize> {
+        self.find_secondary(name).ok_or_else(|| {
+            let names = listed(self.secondary.iter().map(|outcome| &outcome.name));
+            let detail = format!("{field}: there is no secondary outcome {}; there are {names}", quoted(name));
+            Error::invalid("unknown_outcome", detail)
+        })
+    }
+
     pub fn feature_names(&self) -> impl Iterator<Item = &str> {
         self.features.iter().map(|feature| feature.name.as_str())
     }
@@ -63,8 +93,11 @@ impl Schema {
         check_names("treatment", self.treatments.iter().map(String::as_str))?;
         check_names("feature", self.feature_names())?;
         check_name("the outcome", &self.outcome.name)?;
+        check_names("secondary outcome", self.secondary.iter().map(|outcome| outcome.name.as_str()))?;
+        let most = limits::SECONDARY_OUTCOMES;
+        require!(self.secondary.len() <= most, "too_many_outcomes", "there may be {most} secondary outcomes");
         require!(
-            self.outcome.scale().is_sound() && self.log_gap.iter().all(Summary::is_sound),
+            self.outcomes().all(Outcome::is_sound) && self.log_gap.iter().all(Summary::is_sound),
             "invalid_schema",
             "the outcome or the gaps between visits have an impossible range"
         );

@@ -78,6 +78,16 @@ impl Summary {
         (value - self.mean) / self.sd
     }
 
+    /// For a column that is positive and skewed, its logarithm, standardised as if it were log-normal.
+    pub fn standardise_logarithm(&self, value: f64) -> Option<f64> {
+        (self.min >= 0.0 && self.mean > 1.1 * self.median).then(|| {
+            // The offset gives zero a logarithm.
+            let offset = 0.1 * self.mean;
+            let variance = (self.sd / (self.mean + offset)).powi(2).ln_1p().max(1e-12);
+            (((value.max(0.0) + offset) / (self.mean + offset)).ln() + variance / 2.0) / variance.sqrt()
+        })
+    }
+
     /// How far a value lies outside the range, in widths of the range. A long upper tail, as many lab values have,
     /// gets four times the room.
     fn overshoot(&self, value: f64) -> f64 {

@@ -1,7 +1,7 @@
 //! Visits in one schema's terms, put into another's by name.
 
-use super::{FeatureKind, Schema, position};
-use crate::error::{Result, listed, quoted, require};
+use super::{FeatureKind, Outcome, Schema, Visit, position};
+use crate::error::{Error, Result, listed, quoted, require};
 
 /// Lets a model meet a simulator or a dataset that orders its features, values and treatments differently.
 pub struct Translation {
@@ -10,6 +10,8 @@ pub struct Translation {
     pub keeps_contexts: bool,
     /// For each source treatment, the target's index.
     pub treatments: Vec<Option<usize>>,
+    /// For each of the target's secondary outcomes, its index among the source's outcomes.
+    secondary: Vec<usize>,
 }
 
 enum Source {
@@ -19,7 +21,7 @@ enum Source {
 }
 
 impl Translation {
-    /// Fails unless `source`, which the message calls `what`, has the model's outcome and all its features.
+    /// Fails unless `source`, which the message calls `what`, has the model's outcomes and all its features.
     pub fn between(what: &str, source: &Schema, model: &Schema) -> Result<Self> {
         require!(
             source.outcome.means_the_same_as(&model.outcome),
@@ -28,6 +30,13 @@ impl Translation {
             quoted(&source.outcome.name),
             quoted(&model.outcome.name)
         );
+        let index_of = |outcome: &Outcome| {
+            let name = quoted(&outcome.name);
+            let detail = || format!("the {what} lacks the model's secondary outcome {name}, with its goal and type");
+            let index = source.outcomes().position(|own| own.means_the_same_as(outcome));
+            index.ok_or_else(|| Error::invalid("schema_mismatch", detail()))
+        };
+        let secondary = model.secondary.iter().map(index_of).collect::<Result<_>>()?;
         let (mut sources, mut absent) = (Vec::new(), Vec::new());
         for feature in &model.features {
             let column = position(source.features.iter().map(|feature| &feature.name), &feature.name);
@@ -51,8 +60,13 @@ impl Translation {
         Ok(Self {
             sources,
             keeps_contexts,
+            secondary,
             treatments: source.treatments.iter().map(|name| model.find_treatment(name)).collect(),
         })
+    }
+
+    pub fn secondary(&self, visit: Visit) -> Vec<f64> {
+        self.secondary.iter().map(|&index| visit.outcome_at(index).unwrap_or(f64::NAN)).collect()
     }
 
     pub fn context(&self, context: &[f64]) -> Vec<f64> {

@@ -10,6 +10,7 @@ use super::{PolicyResult, Simulation};
 use crate::decision::Policy;
 use crate::error::{Error, Result};
 use crate::models::baselines::{Always, Reads, Thompson, Uniform};
+use crate::models::joint::{Head, Joint, Source};
 use crate::models::kds::Rule;
 use crate::numerics::random;
 use crate::progress::Progress;
@@ -72,15 +73,25 @@ impl Candidate {
     /// The candidates for a baseline's place: the best of them takes it.
     pub fn baseline(baseline: Baseline, simulation: &Simulation) -> Result<Vec<Self>> {
         let (simulator, flaws) = (simulation.simulator, simulation.flaws);
-        let schema = logged_cohort(simulator, flaws, 300, 6, simulation.seed)?.schema;
+        let (logs, weights) = (logged_cohort(simulator, flaws, 300, 6, simulation.seed)?, simulator.weights());
+        let schema = &logs.schema;
         let lacking = || {
             Error::invalid(
                 "invalid_setting",
                 format!("`baselines`: this simulator, model and flaws allow no {}", baseline.name()),
             )
         };
-        let policy = |predictor| Chooser::Policy(Policy::of_baseline(predictor, &schema).into());
-        let thompson = |reads| policy(Arc::new(Thompson::new(&schema, reads)));
+        let policy = |predictor| Chooser::Policy(Policy::of_baseline(predictor, weights.clone(), schema).into());
+        // A bandit knows one reward: the weighted sum.
+        let thompson = |reads| {
+            let (source, schema) = (Source::Sum(weights.factors(schema)), logs.of_weighted_sum(&weights).schema);
+            let predictor = Arc::new(Thompson::new(if weights.is_empty() { &logs.schema } else { &schema }, reads));
+            policy(if weights.is_empty() {
+                predictor
+            } else {
+                Arc::new(Joint(vec![Head { source, schema, predictor }]))
+            })
+        };
         // These keep a covariance of all inputs for each treatment.
         let is_small = schema.treatments.len() * schema.features.len().pow(2) <= 100_000;
         let choosers = match baseline {

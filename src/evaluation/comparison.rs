@@ -6,9 +6,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::decision::first_option;
-use crate::domain::Cohort;
+use crate::decision::Protocol;
+use crate::domain::{Cohort, Visit};
 use crate::error::{Result, require};
+use crate::models::evidence::Completion;
 use crate::models::{Estimate, Model, Situation};
 use crate::numerics::Moments;
 use crate::progress::Progress;
@@ -58,6 +59,7 @@ pub struct Change {
 pub struct Side<'a> {
     pub model: &'a Model,
     pub cohort: &'a Cohort,
+    pub protocol: &'a Protocol,
 }
 
 /// What a model made of one visit, from all before it.
@@ -68,18 +70,18 @@ struct Opinion<'a> {
 }
 
 impl<'a> Side<'a> {
-    fn opinions(&self, patient: usize, min_support: usize) -> Result<Vec<Opinion<'a>>> {
+    /// `completed` holds the same visits, without censoring.
+    fn opinions(&self, patient: usize, completed: &Cohort) -> Result<Vec<Opinion<'a>>> {
         let (mut belief, allowed, mut opinions) =
-            (self.model.predictor.new_belief(), self.model.supported(min_support), Vec::new());
-        for visit in self.cohort.history(patient) {
+            (self.model.predictor.new_belief(), self.model.supported(self.protocol.min_support), Vec::new());
+        for (visit, Visit { outcome, .. }) in self.cohort.history(patient).zip(completed.history(patient)) {
             let situation = Situation { context: visit.context, day: visit.day, allowed: &allowed };
-            let prediction = belief.predict(&situation)?;
-            let first = first_option(&prediction, &situation)?;
-            let predicted = prediction.expected()?.zip(visit.treatment).map(|(expected, given)| expected[given]);
+            let (first, expected) = self.protocol.first_option(&*belief, &situation)?;
+            let predicted = expected.zip(visit.treatment).map(|(expected, given)| expected[given]);
             opinions.push(Opinion {
                 first: &self.model.schema().treatments[first],
                 was_given: visit.treatment == Some(first),
-                error: visit.outcome.zip(predicted).map(|(outcome, predicted)| outcome - predicted),
+                error: outcome.zip(predicted).map(|(outcome, predicted)| outcome - predicted),
             });
             belief.observe(visit)?;
         }
@@ -88,12 +90,13 @@ impl<'a> Side<'a> {
 }
 
 /// `sides` holds the active model and then the candidate.
-pub fn compare(sides: [Side; 2], min_support: usize, progress: &Progress) -> Result<Comparison> {
+pub fn compare(sides: [Side; 2], progress: &Progress) -> Result<Comparison> {
     let (patients, visits) = (sides[0].cohort.patient_count(), sides[0].cohort.visit_count());
     require!(visits > 0, "no_visits", "the program has no recorded visits to compare on");
+    let completed = &Completion::of(sides[0].cohort, progress)?.cohort;
     let of_patient = |patient: usize| {
         progress.check()?;
-        let both = sides[0].opinions(patient, min_support)?.into_iter().zip(sides[1].opinions(patient, min_support)?);
+        let both = sides[0].opinions(patient, completed)?.into_iter().zip(sides[1].opinions(patient, completed)?);
         Ok(both.map(<[Opinion; 2]>::from).collect::<Vec<_>>())
     };
     let mut histories = Vec::new();

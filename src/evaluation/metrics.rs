@@ -17,7 +17,7 @@ const SETTLED_RUN: usize = 5;
 /// Latents kept at each examined round, for drawing.
 const KEPT_LATENTS_A_LANE: usize = 50;
 
-/// Lists have one entry a round. Regret is in the outcome's units, against the patient's own best treatment.
+/// Lists have one entry a round. Regret is in the outcome's units, or the weighted sum's, against the patient's own best treatment.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct PolicyResult {
     pub name: String,
@@ -128,9 +128,11 @@ impl Metrics {
                 latent.filter(|_| metrics.latents.len() < KEPT_LATENTS_A_LANE).map(|latent| (truth, latent.clone())),
             );
         }
-        let Some(truths) = patient.expected_outcomes() else { return };
+        let Some(truths) = patient.expected_sums() else { return };
         if let Some(intervals) = &decision.intervals {
-            let with_truth = truths
+            let of_main = patient.expected_outcomes().filter(|_| decision.utilities.is_some());
+            let with_truth = of_main
+                .unwrap_or(truths)
                 .iter()
                 .enumerate()
                 .filter_map(|(treatment, truth)| Some((intervals[to_policy(treatment)?], truth)));
@@ -145,7 +147,7 @@ impl Metrics {
     }
 
     pub fn add_choice(&mut self, round: usize, treatment: usize, patient: &dyn Patient) {
-        let Some(truths) = patient.expected_outcomes() else { return };
+        let Some(truths) = patient.expected_sums() else { return };
         let regret = truths.iter().map(|truth| self.sign * (truth - truths[treatment])).fold(0.0, f64::max);
         let (running, metrics) = (&mut self.patient, &mut self.rounds[round]);
         running.regret += regret;

@@ -41,9 +41,25 @@ pub struct ColumnMapping {
     /// Codes for a missing value, separated by commas: `99` in every feature and the outcome, `AGE:99` in one column.
     #[arg(long, allow_hyphen_values = true)]
     pub missing: Vec<String>,
-    /// The "yes" of an outcome with two values.
+    /// A further outcome and its goal, as `bleed:minimize`; may repeat. Each of the next five may then be repeated for it
+    /// with its name in front, as in `bleed:yes_no`.
     #[arg(long)]
-    pub positive: Option<String>,
+    pub secondary: Vec<String>,
+    /// `number`, `yes_no`, `count`, `ordinal` or `time_to_event`. Default: found from the values.
+    #[arg(long)]
+    pub outcome_type: Vec<String>,
+    /// An ordinal outcome's values, lowest first and separated by commas.
+    #[arg(long, allow_hyphen_values = true)]
+    pub levels: Vec<String>,
+    /// The column that says whether the time in `outcome` ended in the event, or was censored.
+    #[arg(long)]
+    pub event: Vec<String>,
+    /// The time up to which being free of the event counts. Default: one at which a fifth of patients are still followed.
+    #[arg(long)]
+    pub event_horizon: Vec<String>,
+    /// The "yes" of an outcome or of `event`. It may list several values, separated by commas.
+    #[arg(long)]
+    pub positive: Vec<String>,
     /// The treatment that others are compared with. Default: one named like a control, else the commonest.
     #[arg(long)]
     pub reference: Option<String>,

@@ -3,6 +3,7 @@
 mod formats;
 mod layouts;
 mod mapping;
+mod outcomes;
 mod preview;
 mod room;
 mod table;

@@ -31,7 +31,7 @@ pub struct CompareResult {
 
 impl CompareRequest {
     /// The active model and the candidate, if the program could serve it.
-    pub(super) async fn models(&self, services: &Services) -> Result<([Arc<Model>; 2], Protocol)> {
+    pub(super) async fn models(&self, services: &Services) -> Result<([Arc<Model>; 2], [Protocol; 2])> {
         let Served { model: active, serving, .. } = services.programs.served(&self.program).await?;
         let candidate = services.models.get(&self.model).await?;
         let (was, is) = (&active.schema().outcome, &candidate.schema().outcome);
@@ -42,8 +42,14 @@ impl CompareRequest {
             quoted(&is.name),
             quoted(&was.name)
         );
-        serving.check(&candidate.description)?;
-        Ok(([active, candidate], serving))
+        let horizons = [was, is].map(|outcome| outcome.time().map(|time| time.event_horizon));
+        require!(
+            horizons[0] == horizons[1],
+            "schema_mismatch",
+            "the two models' `event_horizon` differs, so they predict different things"
+        );
+        let for_candidate = serving.clone().fitted_to(&candidate.description)?;
+        Ok(([active, candidate], [serving, for_candidate]))
     }
 
     /// Fetches what the job needs, and returns the rest of its work.
@@ -55,8 +61,9 @@ impl CompareRequest {
         let cohorts =
             services.patients.histories_for([&models[0], &models[1]], &self.program, limits::COMPARED_VISITS).await?;
         Ok(move |progress: &Progress| {
-            let sides = [0, 1].map(|side| Side { model: &models[side], cohort: &cohorts[side] });
-            Ok(CompareResult { program: self.program, comparison: compare(sides, serving.min_support, progress)? })
+            let sides =
+                [0, 1].map(|side| Side { model: &models[side], cohort: &cohorts[side], protocol: &serving[side] });
+            Ok(CompareResult { program: self.program, comparison: compare(sides, progress)? })
         })
     }
 }

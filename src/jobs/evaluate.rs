@@ -7,9 +7,11 @@ use utoipa::ToSchema;
 
 use super::protocol_options::ProtocolOptions;
 use super::simulate::REPORT_FILE;
-use crate::domain::{Cohort, CohortSize, Schema};
+use crate::domain::{Cohort, CohortSize, OutcomeWeights, Schema};
 use crate::error::{Error, Result};
-use crate::evaluation::off_policy::{self, ChanceTable, Comparator, Evaluation, FixedPolicy, Settings, Target};
+use crate::evaluation::off_policy::{
+    self, ChanceTable, Comparator, Evaluation, FixedPolicy, Records, Settings, Target,
+};
 use crate::evaluation::report;
 use crate::models::Model;
 use crate::progress::Progress;
@@ -50,10 +52,13 @@ pub enum Against {
     Table(ChanceTable),
 }
 
-/// The models that a request names.
-pub struct NamedModels {
+/// What a request names, beside its visits.
+#[derive(Default)]
+pub struct Named {
     pub model: Option<Arc<Model>>,
     pub against: Option<Arc<Model>>,
+    /// Those of the program whose histories are read.
+    pub weights: OutcomeWeights,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -94,10 +99,10 @@ impl EvaluateRequest {
         let inputs: usize = size.schema.features.iter().map(|feature| feature.width()).sum();
         let splines = (5 * inputs + 10).min(60);
         let second_policy = if self.against.is_some() { 100 } else { 0 };
-        Ok(size.bytes() + size.visits * (16 * inputs + 4 * splines + 450 + second_policy))
+        Ok(size.bytes_with_views() + size.visits * (16 * inputs + 4 * splines + 450 + second_policy))
     }
 
-    pub(super) async fn fetch(&self, services: &Services) -> Result<(Cohort, NamedModels)> {
+    pub(super) async fn fetch(&self, services: &Services) -> Result<(Cohort, Named)> {
         let cohort = match &self.dataset {
             Some(dataset) => services.datasets.cohort(dataset).await?,
             None => services.patients.cohort(self.program.as_deref().unwrap_or_default()).await?,
@@ -105,16 +110,28 @@ impl EvaluateRequest {
         Ok((cohort, self.models(services).await?))
     }
 
-    async fn models(&self, services: &Services) -> Result<NamedModels> {
+    async fn models(&self, services: &Services) -> Result<Named> {
         let against = if let Some(Against::Model(id)) = &self.against { Some(id.as_str()) } else { None };
-        Ok(NamedModels {
+        let weights = match &self.program {
+            Some(program) => services.programs.served(program).await?.serving.weights,
+            None => OutcomeWeights::default(),
+        };
+        Ok(Named {
+            weights,
             model: services.models.named(self.model.as_deref()).await?,
             against: services.models.named(against).await.map_err(in_against)?,
         })
     }
 
-    fn policies(&self, models: &NamedModels, schema: &Schema) -> Result<(Target, Option<Comparator>)> {
-        let served = |model: &Model| Target::model(model, self.serving.checked(model)?, schema);
+    /// An outcome to which nothing gives a weight does not count.
+    fn weights(&self, named: &Named, schema: &Schema) -> Result<OutcomeWeights> {
+        let zeros = OutcomeWeights(schema.secondary.iter().map(|outcome| (outcome.name.clone(), 0.0)).collect());
+        Ok(self.serving.weights(&named.weights, named.model.as_deref(), schema)?.over(&zeros))
+    }
+
+    fn policies(&self, models: &Named, schema: &Schema) -> Result<(Target, Option<Comparator>)> {
+        let weights = self.weights(models, schema)?;
+        let served = |model: &Model| Target::model(model, self.serving.checked(model, weights.clone())?, schema);
         let target = match (&models.model, &self.policy) {
             (Some(model), None) => served(model)?,
             (None, Some(policy)) => Target::fixed(policy, "policy", schema)?,
@@ -140,13 +157,14 @@ impl EvaluateRequest {
     pub fn run(
         &self,
         cohort: &Cohort,
-        models: &NamedModels,
+        models: &Named,
         folder: &str,
         progress: &Progress,
     ) -> Result<(EvaluateResult, Vec<(String, String)>)> {
         let (target, against) = self.policies(models, &cohort.schema)?;
-        let evaluation = off_policy::evaluate(cohort, &target, against.as_ref(), self.settings, progress)?;
-        let page = report::evaluation(&target.name, cohort, &evaluation)?;
+        let records = Records::new(cohort, &self.weights(models, &cohort.schema)?, progress)?;
+        let evaluation = off_policy::evaluate(&records, &target, against.as_ref(), self.settings, progress)?;
+        let page = report::evaluation(&target.name, records.scored(), &evaluation)?;
         Ok((
             EvaluateResult { evaluation, report: format!("{folder}/{REPORT_FILE}") },
             vec![(REPORT_FILE.to_owned(), page)],

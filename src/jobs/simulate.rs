@@ -58,6 +58,13 @@ pub const REPORT_FILE: &str = "report.html";
 pub const CSV_FILE: &str = "rounds.csv";
 
 impl SimulateRequest {
+    fn simulator(&self, model: Option<&Model>) -> Result<Box<dyn Simulator>> {
+        let mut simulator = simulators::by_name(&self.simulator)?;
+        let weights = self.serving.weights(&Default::default(), model, &simulator.schema())?.over(&simulator.weights());
+        simulator.set_weights(weights);
+        Ok(simulator)
+    }
+
     fn plan<'a>(
         &self,
         simulator: &'a dyn Simulator,
@@ -96,12 +103,12 @@ impl SimulateRequest {
     }
 
     fn candidate(&self, name: &str, model: &Model, simulator: &dyn Simulator) -> Result<Candidate> {
-        Candidate::model(name, model, self.serving.checked(model)?, &simulator.schema())
+        Candidate::model(name, model, self.serving.checked(model, simulator.weights())?, &simulator.schema())
     }
 
     /// Refuses at once what would only fail later.
     pub(super) fn check(&self, model: Option<&Model>) -> Result<()> {
-        self.plan(&*simulators::by_name(&self.simulator)?, model).map(drop)
+        self.plan(&*self.simulator(model)?, model).map(drop)
     }
 
     /// Returns the result and its files, which will be found under `folder`.
@@ -111,8 +118,8 @@ impl SimulateRequest {
         folder: &str,
         progress: &Progress,
     ) -> Result<(SimulateResult, Vec<(String, String)>)> {
-        let simulator = simulators::by_name(&self.simulator)?;
         let model = checkpoint.map(Model::load).transpose()?;
+        let simulator = self.simulator(model.as_ref())?;
         let (simulation, candidate, baselines) = self.plan(&*simulator, model.as_ref())?;
         let steps = baselines.len() + candidate.iter().len();
         let mut policies = Vec::from_iter(

@@ -108,17 +108,12 @@ impl TrainRequest {
         self.training.check()?;
         self.training.check_teacher(self.teacher.is_some())?;
         self.simulated.check()?;
-        if let Some(dataset) = &self.dataset {
-            services.datasets.get(dataset).await?;
-        }
-        if let Some(program) = &self.program {
-            services.programs.check_exists(program).await?;
-        }
+        self.training.check_outcomes(&self.size(services).await?.schema)?;
         services.models.named(self.teacher.as_deref()).await.map(drop)
     }
 
-    pub(super) async fn memory(&self, services: &Services) -> Result<usize> {
-        let size = match (&self.dataset, &self.program) {
+    async fn size(&self, services: &Services) -> Result<CohortSize> {
+        Ok(match (&self.dataset, &self.program) {
             (Some(dataset), _) => services.datasets.cohort_size(dataset).await?,
             (_, Some(program)) => services.patients.cohort_size(program).await?,
             _ => {
@@ -126,8 +121,11 @@ impl TrainRequest {
                 let (patients, visits) = self.simulated.size(&*simulator);
                 CohortSize { schema: simulator.schema(), visits: patients * visits }
             }
-        };
-        Ok(Model::memory_to_train(&size, &self.training))
+        })
+    }
+
+    pub(super) async fn memory(&self, services: &Services) -> Result<usize> {
+        Ok(Model::memory_to_train(&self.size(services).await?, &self.training))
     }
 
     /// Fetches what the job needs, and returns the rest of its work.

@@ -26,15 +26,16 @@ struct Versioned<T> {
 }
 
 pub fn write(header: &impl Serialize, arrays: &Arrays) -> Result<Vec<u8>> {
-    let encode = |values: &[f32]| -> Vec<u8> {
-        match arrays.halved {
-            true => values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect(),
-            false => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+    let encode = |name: &str, values: &[f32]| -> (Dtype, Vec<u8>) {
+        match arrays.is_halved(name) {
+            true => (Dtype::F16, values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect()),
+            false => (Dtype::F32, values.iter().flat_map(|value| value.to_le_bytes()).collect()),
         }
     };
-    let encoded: Vec<_> = arrays.by_name.iter().map(|(name, (shape, values))| (name, shape, encode(values))).collect();
-    let dtype = if arrays.halved { Dtype::F16 } else { Dtype::F32 };
-    let views = encoded.iter().map(|(name, shape, bytes)| Ok((name, TensorView::new(dtype, shape.to_vec(), bytes)?)));
+    let encoded: Vec<_> =
+        arrays.by_name.iter().map(|(name, (shape, values))| (name, shape, encode(name, values))).collect();
+    let views =
+        encoded.iter().map(|(name, shape, (dtype, bytes))| Ok((name, TensorView::new(*dtype, shape.to_vec(), bytes)?)));
     let views: Vec<_> = views.collect::<Result<_, safetensors::SafeTensorError>>().map_err(Error::internal)?;
     let header = serde_json::to_string(&Versioned { format: FORMAT, model: header }).map_err(Error::internal)?;
     safetensors::serialize(views, Some(HashMap::from([(KEY.to_owned(), header)]))).map_err(Error::internal)

@@ -121,7 +121,10 @@ impl Covariates {
         if self.recall >= Recall::LastOutcome {
             let repeated = features.iter().zip(context).find(|(feature, now)| feature.is_last_outcome && !now.is_nan());
             last_outcome = repeated.map(|(_, &value)| value).or(past.outcome);
-            row.extend([f64::from(past.outcome.is_none()), last_outcome.map_or(0.0, |outcome| inputs.reward(outcome))]);
+            row.extend([
+                f64::from(past.outcome.is_none()),
+                last_outcome.map_or(0.0, |outcome| inputs.of_outcome(outcome)),
+            ]);
         } else if !inputs.likelihood().is_additive() {
             // The last yes or no, of which training saw none.
             row[inputs.width - 1] = 0.0;
@@ -132,7 +135,7 @@ impl Covariates {
         for (index, &feature) in self.averaged.iter().enumerate() {
             let [sum, count] = with_value(past.sums.get(index).copied().unwrap_or_default(), context[feature]);
             row.push(match &features[feature].kind {
-                FeatureKind::Number(summary) if count > 0.0 => summary.standardise(sum / count),
+                FeatureKind::Number(summary) if count > 0.0 => inputs.standardise(summary, sum / count),
                 _ => 0.0,
             });
         }

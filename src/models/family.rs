@@ -33,6 +33,9 @@ pub struct Abilities {
     pub keeps_records: bool,
     /// It can learn another model's predictions.
     pub takes_teacher: bool,
+    /// It can learn from censored times.
+    pub takes_times: bool,
+    pub takes_secondary: bool,
     /// One prediction takes long enough to hold up other requests.
     pub is_slow: bool,
 }

@@ -55,7 +55,9 @@ fn keys(cohort: &Cohort, schema: &Schema) -> Vec<u64> {
     let key = |patient: usize| {
         let visit = cohort.history(patient).find(|visit| visit.outcome.is_some())?;
         let treatment = visit.treatment.and_then(|given| translation.treatments[given]).map(|given| given as f64);
-        let values = translation.context(visit.context).into_iter().chain(treatment).chain(visit.outcome);
+        // A time of follow-up grows.
+        let outcome = visit.outcome.filter(|_| schema.outcome.time().is_none());
+        let values = translation.context(visit.context).into_iter().chain(treatment).chain(outcome);
         let bytes = values.map(|value| if value.is_nan() { [0xFF; 8] } else { value.to_le_bytes() });
         Some(u64::from_le_bytes(*bytes.fold(Sha256::new(), Sha256::chain_update).finalize().first_chunk()?))
     };

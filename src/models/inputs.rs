@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::{Feature, FeatureKind, Likelihood, Schema, Summary, Visit};
+use crate::numerics::normal_cdf;
 
 /// Turns a context into a row of inputs, each centred on the training mean:
 /// a leading 1, each feature, a flag for each feature that was often missing, the gap, a last yes or no, and hinges.
@@ -137,6 +138,20 @@ impl Inputs {
         Memory { known: vec![f64::NAN; self.schema.features.len()], day: None, reward: None }
     }
 
+    /// A count's model is log-linear, and would grow exponentially along a skewed input but for its logarithm.
+    fn logarithm(&self, summary: &Summary, value: f64) -> Option<f64> {
+        self.schema.outcome.is_count().then(|| summary.standardise_logarithm(value))?
+    }
+
+    pub fn standardise(&self, summary: &Summary, value: f64) -> f64 {
+        self.logarithm(summary, value).unwrap_or_else(|| summary.standardise(value))
+    }
+
+    /// An earlier outcome as an input.
+    pub fn of_outcome(&self, outcome: f64) -> f64 {
+        self.logarithm(&self.schema.outcome.scale(), outcome).unwrap_or_else(|| self.reward(outcome))
+    }
+
     /// Appends one row to `rows`.
     pub fn push(&self, rows: &mut Vec<f64>, memory: &Memory, context: &[f64], day: Option<f64>) {
         let start = rows.len();
@@ -145,7 +160,7 @@ impl Inputs {
             let value = if now.is_nan() { before } else { now };
             match &feature.kind {
                 _ if value.is_nan() => rows.resize(rows.len() + feature.width(), 0.0),
-                FeatureKind::Number(summary) => rows.push((self.clip)(summary.standardise(value))),
+                FeatureKind::Number(summary) => rows.push((self.clip)(self.standardise(summary, value))),
                 FeatureKind::Category { shares, .. } => {
                     rows.extend(
                         shares.iter().enumerate().map(|(index, share)| f64::from(index == value as usize) - share),
@@ -210,6 +225,13 @@ impl Inputs {
             .bounded(mean + self.schema.outcome.goal.sign() * sd * reward)
             .max(self.bounds[0])
             .min(self.bounds[1])
+    }
+
+    /// One outcome from a standard normal number. Its mean and variance are in rewards.
+    pub fn sample(&self, expected: f64, variance: f64, normal: f64) -> f64 {
+        let (outcome, unit) = (&self.schema.outcome, self.outcome_unit());
+        let of_its_kind = outcome.quantile(self.outcome(expected), variance * unit * unit, normal_cdf(normal));
+        of_its_kind.unwrap_or_else(|| self.outcome(self.likelihood().sample(expected, variance, normal)))
     }
 
     pub fn outcomes(&self, rewards: &[f64]) -> Vec<f64> {

@@ -1,60 +1,20 @@
 //! A trained model of any family.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
-use utoipa::ToSchema;
 
-use super::diagnostics::leaks;
 use super::evidence::Analysis;
-use super::family::{Family, Task};
 use super::fingerprint::Fingerprint;
 use super::kds::{Kds, Rule};
-use super::registry::FAMILIES;
+use super::parts::{self, Parts, SavedHead, Structure};
 use super::switches::Switches;
 use super::thesis::Thesis;
-use super::{AnyPredictor, Decoding, ModelCard, Situation, Training, checkpoint};
-use crate::domain::{Cohort, CohortSize, Schema, Visit, Warning};
-use crate::error::{Error, Result, require};
+use super::{AnyPredictor, Belief, Decoding, Description, Situation, Training, checkpoint};
+use crate::domain::{Cohort, CohortSize, Schema, Visit};
+use crate::error::{Result, require};
 use crate::numerics::damaged;
 use crate::progress::Progress;
-
-/// The code of the warning on a model of checkpoint format 1.
-pub const RETRAIN: &str = "retrain";
-
-/// All that a checkpoint says of itself.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Description {
-    /// Whether it was trained on made-up patients.
-    pub synthetic: bool,
-    /// The program whose stored histories it was trained on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub program: Option<String>,
-    /// The simulator whose patients it was trained on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub simulator: Option<String>,
-    pub training: Training,
-    pub schema: Schema,
-    pub card: ModelCard,
-    /// The checkpoint format of the release that trained it.
-    #[serde(default = "first_format")]
-    pub format: u32,
-}
-
-fn first_format() -> u32 {
-    1
-}
-
-impl Description {
-    /// With what this release has to say of an earlier one's model.
-    pub fn with_warnings(mut self) -> Self {
-        let advice = "release 0.1.0 trained this model, and it can be sure and wrong; retrain it";
-        self.card.warnings = Vec::from_iter((self.format == 1).then(|| Warning::new(RETRAIN, advice)));
-        self
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -62,15 +22,9 @@ struct Header {
     switches: Switches,
     #[serde(default)]
     fingerprint: Option<Fingerprint>,
-    /// One entry, under its family's name.
-    structure: BTreeMap<String, Box<RawValue>>,
-}
-
-impl Header {
-    fn structure_of<F: Family>(&self) -> Result<F::Structure> {
-        let structure = self.structure.get(F::NAME).ok_or_else(|| damaged(format!("it is no {} model", F::NAME)))?;
-        serde_json::from_str(structure.get()).map_err(damaged)
-    }
+    structure: Structure,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    heads: Vec<SavedHead>,
 }
 
 #[derive(Clone)]
@@ -89,42 +43,41 @@ impl Model {
         training.check()?;
         cohort.schema.check()?;
         training.check_teacher(teacher.is_some())?;
-        leaks::check(cohort, &training.confirmed)?;
-        let family = training.family();
+        training.check_outcomes(&cohort.schema)?;
         let taught = teacher.map(|teacher| (teacher.schema(), &*teacher.predictor));
-        let (structure, arrays, findings) =
-            (family.train)(&Task { cohort, training, teacher: taught, progress: &progress.part(0.0, 0.9) })?;
-        let structure = [(family.name.to_owned(), structure)].into();
+        let Parts { structure, heads, arrays, card } = Parts::train(cohort, training, taught, progress)?;
         let description = Description {
             synthetic: cohort.synthetic || teacher.is_some_and(|teacher| teacher.description.synthetic),
             program: cohort.program.clone(),
             simulator: cohort.simulator.clone(),
             training: training.clone(),
             schema: cohort.schema.clone(),
-            card: ModelCard::of(cohort, findings, progress)?,
+            card,
             format: checkpoint::FORMAT,
         };
         progress.reach(1.0)?;
         let (switches, fingerprint) = (Switches::made_in(cohort), Some(Fingerprint::of(cohort)));
-        checkpoint::write(&Header { description, switches, fingerprint, structure }, &arrays)
+        checkpoint::write(&Header { description, switches, fingerprint, structure, heads }, &arrays)
     }
 
     /// Roughly the bytes that training takes at its peak. A stored cohort is held twice while it is unpacked.
     pub fn memory_to_train(size: &CohortSize, training: &Training) -> usize {
-        size.bytes() + size.bytes().max((training.family().memory)(size, training)).max(Analysis::memory(size))
+        let work = size.bytes().max((training.family().memory)(size, training)).max(Analysis::memory(size));
+        size.bytes_with_views() + work
     }
 
     /// Opens a checkpoint, which may come from anywhere.
     pub fn load(bytes: &[u8]) -> Result<Self> {
-        let Header { description, switches, fingerprint, structure } = checkpoint::read_header(bytes)?;
+        Self::open(checkpoint::read_header(bytes)?, bytes)
+    }
+
+    fn open(Header { description, switches, fingerprint, structure, heads }: Header, bytes: &[u8]) -> Result<Self> {
         let schema = &description.schema;
         schema.check().map_err(damaged)?;
         if description.card.support.len() != schema.treatments.len() {
             return Err(damaged("its card and its schema list different treatments"));
         }
-        let found = FAMILIES.iter().find_map(|family| Some((family, structure.get(family.name)?)));
-        let (family, structure) = found.ok_or_else(|| damaged("its kind of model is unknown to this release"))?;
-        let predictor = (family.load)(schema, structure, &checkpoint::read_arrays(bytes)?, switches)?;
+        let predictor = parts::load(&description, &structure, heads, checkpoint::read_arrays(bytes)?, &switches)?;
         let (id, description) = (Self::id_of(bytes), description.with_warnings());
         let model = Self { id, description, predictor, fingerprint, checkpoint_bytes: bytes.len() };
         model.try_out().map_err(damaged)?;
@@ -143,28 +96,18 @@ impl Model {
     /// The checkpoint of a thesis model, with the same weights decoded another way.
     pub fn redecoded(bytes: &[u8], decoding: Decoding) -> Result<Vec<u8>> {
         let mut header: Header = checkpoint::read_header(bytes)?;
-        let mut structure = header.structure_of::<Thesis>()?;
-        structure.decoding = decoding;
-        header.structure.insert(Thesis::NAME.to_owned(), to_raw_value(&structure).map_err(Error::internal)?);
+        header.structure.edit::<Thesis>(|structure| structure.decoding = decoding)?;
         header.description.training.decoding = Some(decoding);
         checkpoint::write(&header, &checkpoint::read_arrays(bytes)?)
     }
 
     /// The parts in a planner's checkpoint, under another of the paper's rules.
     pub fn with_rule(bytes: &[u8], rule: Rule) -> Result<Self> {
-        let header: Header = checkpoint::read_header(bytes)?;
+        let mut header: Header = checkpoint::read_header(bytes)?;
         let has_kernel = header.description.training.abilities().keeps_records;
         require!(has_kernel, "invalid_setting", "these `baselines` need a `model` with a kernel");
-        let (mut structure, description) = (header.structure_of::<Kds>()?, header.description);
-        structure.rule = rule;
-        let predictor = Arc::new(Kds::load(&description.schema, structure, &checkpoint::read_arrays(bytes)?)?);
-        Ok(Self {
-            id: Self::id_of(bytes),
-            description,
-            predictor,
-            fingerprint: header.fingerprint,
-            checkpoint_bytes: bytes.len(),
-        })
+        header.structure.edit::<Kds>(|structure| structure.rule = rule)?;
+        Self::open(header, bytes)
     }
 
     pub fn schema(&self) -> &Schema {
@@ -183,7 +126,7 @@ impl Model {
         // Taking in a visit reads most of a response surface.
         self.description.training.abilities().is_slow
             || visits * self.checkpoint_bytes > 4 << 20
-            || (visits + 16) * self.schema().treatments.len().max(32) > 2_048
+            || (visits + 16) * self.schema().treatments.len().max(32) * self.schema().secondary.len().max(1) > 2_048
     }
 
     /// For each treatment, whether training saw enough of it to recommend it.
@@ -196,8 +139,13 @@ impl Model {
         let (context, allowed) = (self.schema().typical_context(), self.supported(0));
         let situation = Situation { context: &context, day: None, allowed: &allowed };
         let mut belief = self.predictor.new_belief();
-        belief.predict(&situation)?.check()?;
-        belief.observe(Visit { context: &context, day: None, treatment: Some(0), outcome: Some(1.0) })?;
-        belief.predict(&situation)?.check()
+        let check = |belief: &dyn Belief| {
+            belief.predict(&situation)?.check()?;
+            belief.each_outcome().into_iter().try_for_each(|(_, belief)| belief.predict(&situation)?.check())
+        };
+        check(&*belief)?;
+        let secondary = &vec![1.0; self.schema().secondary.len()];
+        belief.observe(Visit { context: &context, day: None, treatment: Some(0), outcome: Some(1.0), secondary })?;
+        check(&*belief)
     }
 }

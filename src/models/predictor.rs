@@ -74,8 +74,13 @@ impl Plan<'_> {
         let (mut state, mut context, mut future) = (state.clone(), context.to_vec(), Future::default());
         for (step, &treatment) in self.treatments.iter().enumerate() {
             let Some(outcome) = outcome_at(step, &state, &context, day)? else { return Ok(None) };
-            let visit =
-                Visit { context: &context, day: day.take(), treatment: Some(treatment), outcome: Some(outcome) };
+            let visit = Visit {
+                context: &context,
+                day: day.take(),
+                treatment: Some(treatment),
+                outcome: Some(outcome),
+                secondary: &[],
+            };
             predictor.observe(&mut state, visit)?;
             self.schema.repeat_outcome(&mut context, outcome);
             future.outcomes.push(outcome);
@@ -96,12 +101,22 @@ pub trait AnyPredictor: Send + Sync {
 /// One patient's state, together with the predictor that reads it.
 pub trait Belief: Send {
     fn observe(&mut self, visit: Visit) -> Result<()>;
-    /// Observes a visit, and returns how far its outcome moved each treatment's worth.
-    fn learn(&mut self, visit: Visit) -> Result<Option<Vec<f64>>>;
+    /// Observes a visit, and returns how far each of its outcomes, by index, moved each treatment's worth.
+    fn learn(&mut self, visit: Visit) -> Result<Vec<(usize, Vec<f64>)>>;
     fn predict(&self, situation: &Situation) -> Result<Prediction<'_>>;
     fn has_precedent(&self, treatment: usize) -> bool;
     fn forecast(&self, context: &[f64], day: Option<f64>, plan: &Plan) -> Result<Vec<Future>>;
     fn save(&self) -> Vec<u8>;
+
+    /// Where there are several outcomes, the belief about each with the schema that it reads; the main one first.
+    fn each_outcome(&self) -> Vec<(&Schema, &dyn Belief)> {
+        Vec::new()
+    }
+
+    /// Whether it predicts a weighted sum of the outcomes, whose weights are fixed.
+    fn is_of_a_sum(&self) -> bool {
+        false
+    }
 }
 
 impl<P: Predictor> AnyPredictor for P {
@@ -123,12 +138,17 @@ impl<P: Predictor> Belief for (&P, P::State) {
         self.0.observe(&mut self.1, visit)
     }
 
-    fn learn(&mut self, visit: Visit) -> Result<Option<Vec<f64>>> {
+    fn learn(&mut self, visit: Visit) -> Result<Vec<(usize, Vec<f64>)>> {
+        if visit.outcome.is_none() {
+            return self.observe(visit).map(|()| Vec::new());
+        }
         let (predictor, mut unaware) = (self.0, self.1.clone());
         self.observe(visit)?;
         predictor.observe(&mut unaware, Visit { outcome: None, ..visit })?;
         let both = predictor.worths(&self.1, visit.context)?.zip(predictor.worths(&unaware, visit.context)?);
-        Ok(both.map(|(with, without)| with.iter().zip(without).map(|(with, without)| with - without).collect()))
+        let shifts =
+            both.map(|(with, without)| with.iter().zip(without).map(|(with, without)| with - without).collect());
+        Ok(Vec::from_iter(shifts.map(|shifts| (0, shifts))))
     }
 
     fn predict(&self, situation: &Situation) -> Result<Prediction<'_>> {

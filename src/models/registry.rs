@@ -5,7 +5,8 @@ use super::family::{Abilities, AnyFamily};
 use super::kds::Kds;
 use super::mixture::Mixture;
 use super::thesis::Thesis;
-use crate::error::{Result, require};
+use crate::domain::Schema;
+use crate::error::{Result, quoted, require};
 
 pub const FAMILIES: &[AnyFamily] = &[AnyFamily::of::<Mixture>(), AnyFamily::of::<Thesis>(), AnyFamily::of::<Kds>()];
 
@@ -20,6 +21,20 @@ impl Training {
 
     pub fn check(&self) -> Result<()> {
         self.check_settings(|setting| (self.family().reads)(self, setting))
+    }
+
+    /// Refuses outcomes that the method cannot take, and weights that do not fit them.
+    pub fn check_outcomes(&self, schema: &Schema) -> Result<()> {
+        let (weights, abilities) = (self.weights.checked(schema)?, self.abilities());
+        let method =
+            if abilities.plans { format!("method {}", self.method.name()) } else { "this `latent`".to_owned() };
+        if let Some(time) = schema.outcomes().find(|outcome| outcome.time().is_some()) {
+            let name = quoted(&time.name);
+            require!(abilities.takes_times, "unsupported_outcome", "{method} cannot take {name}, a time_to_event");
+        }
+        let is_taken = schema.secondary.is_empty() || abilities.takes_secondary;
+        require!(is_taken, "unsupported_outcome", "{method} cannot take a secondary outcome");
+        if abilities.plans { weights.check_complete(schema) } else { Ok(()) }
     }
 
     pub fn check_teacher(&self, has_one: bool) -> Result<()> {

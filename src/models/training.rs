@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::OutcomeWeights;
 use crate::error::{Result, require};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
@@ -61,6 +62,10 @@ pub struct Training {
     #[arg(long, value_delimiter = ',')]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub confirmed: Vec<String>,
+    /// For each secondary outcome, as `bleed:3`. A planner plans on this sum; for the default method they are a default.
+    #[arg(long, default_value = "", hide_default_value = true)]
+    #[serde(skip_serializing_if = "OutcomeWeights::is_empty")]
+    pub weights: OutcomeWeights,
     /// K, for a discrete or continuous latent. Default 100.
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,6 +110,12 @@ pub struct Training {
     #[arg(long, value_delimiter = ',')]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hidden_from_pomdp: Vec<String>,
+}
+
+impl Method {
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).expect("every method has a name").get_name().to_owned()
+    }
 }
 
 impl Training {

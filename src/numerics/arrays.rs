@@ -22,6 +22,23 @@ impl Arrays {
         self.by_name.extend(other.by_name);
     }
 
+    /// Takes in another model's arrays, as `folder/name`.
+    pub fn nest(&mut self, folder: usize, other: Self) {
+        self.by_name.extend(other.by_name.into_iter().map(|(name, array)| (format!("{folder}/{name}"), array)));
+    }
+
+    /// The inverse of `nest`.
+    pub fn unnest(&mut self, folder: usize) -> Self {
+        let prefix = format!("{folder}/");
+        let taken = self.by_name.extract_if(.., |name, _| name.starts_with(&prefix));
+        Self { by_name: taken.map(|(name, array)| (name[prefix.len()..].to_owned(), array)).collect(), halved: false }
+    }
+
+    /// Nested arrays keep their precision.
+    pub fn is_halved(&self, name: &str) -> bool {
+        self.halved && !name.contains('/')
+    }
+
     pub fn insert(&mut self, name: &str, shape: &[usize], values: Vec<f32>) {
         self.by_name.insert(name.to_owned(), (shape.to_vec(), values));
     }

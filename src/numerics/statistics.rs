@@ -47,6 +47,16 @@ pub fn logistic(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
 }
 
+/// Where a rising function is zero, or else the nearer end. By bisection, to 2⁻²⁴ of the range.
+pub fn root(range: [f64; 2], function: impl Fn(f64) -> f64) -> f64 {
+    let halve = |[low, high]: [f64; 2], _| {
+        let middle = f64::midpoint(low, high);
+        if function(middle) < 0.0 { [middle, high] } else { [low, middle] }
+    };
+    let [low, high] = (0..23).fold(range, halve);
+    f64::midpoint(low, high)
+}
+
 /// The value at a share of the way through `values`, which are reordered.
 pub fn quantile(values: &mut [f64], share: f64) -> f64 {
     let rank = (share * (values.len() - 1) as f64).round() as usize;

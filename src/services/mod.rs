@@ -15,6 +15,6 @@ pub use audit::AuditEvent;
 pub use catalogue::{Dataset, ModelView, new_model};
 pub use erasure::{Erasure, Scrubbed};
 pub use monitoring::Monitoring;
-pub use option::TreatmentOption;
+pub use option::{Expectation, TreatmentOption};
 pub use patients::*;
 pub use programs::{Activation, Program, Programs, Served, Tour, Walkthrough};

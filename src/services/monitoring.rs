@@ -6,12 +6,12 @@ use serde::Serialize;
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
-use super::patients::Answer;
+use super::patients::{Answer, recorded_outcomes};
 use super::programs::Programs;
-use crate::domain::Warning;
-use crate::error::{Result, listed};
+use crate::domain::{Outcome, Schema, Warning};
+use crate::error::{Result, listed, quoted};
 use crate::evaluation::drift::{Drift, Watch};
-use crate::models::{Band, Estimate, Model, calibration};
+use crate::models::{Band, Estimate, calibration};
 use crate::numerics::Moments;
 use crate::store::{Actor, OwnedVisit, Store};
 use crate::{json, limits};
@@ -26,6 +26,10 @@ pub struct Monitoring {
     pub followed: Followed,
     /// Of the active model's recommendations only.
     pub outcomes: Outcomes,
+    /// The same for each secondary outcome.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(required = false)]
+    pub secondary: BTreeMap<String, Outcomes>,
     pub by_month: Vec<Month>,
     pub drift: Vec<Drift>,
     pub warnings: Vec<Warning>,
@@ -74,8 +78,8 @@ struct FollowUp {
     month: String,
     by_active_model: bool,
     followed: Option<bool>,
-    /// (predicted, observed)
-    outcome: Option<[f64; 2]>,
+    /// (predicted, observed) for each outcome.
+    outcomes: Vec<Option<[f64; 2]>>,
 }
 
 fn followed<'a>(follow_ups: impl Iterator<Item = &'a FollowUp>) -> Followed {
@@ -88,8 +92,8 @@ fn followed<'a>(follow_ups: impl Iterator<Item = &'a FollowUp>) -> Followed {
     }
 }
 
-fn outcomes<'a>(follow_ups: impl Iterator<Item = &'a FollowUp>) -> Outcomes {
-    let pairs: Vec<[f64; 2]> = follow_ups.filter_map(|follow_up| follow_up.outcome).collect();
+fn outcomes<'a>(follow_ups: impl Iterator<Item = &'a FollowUp>, index: usize) -> Outcomes {
+    let pairs: Vec<[f64; 2]> = follow_ups.filter_map(|follow_up| follow_up.outcomes[index]).collect();
     let over_pairs =
         |of: fn(&[f64; 2]) -> f64| Some(pairs.iter().map(of).collect::<Moments>()).filter(|all| all.count > 0.0);
     Outcomes {
@@ -109,19 +113,25 @@ fn by_month(follow_ups: &[FollowUp]) -> Vec<Month> {
     follow_ups.iter().for_each(|follow_up| months.entry(&follow_up.month).or_default().push(follow_up));
     let month = |(month, follow_ups): (&str, Vec<&FollowUp>)| {
         let Followed { recommendations, followed, .. } = followed(follow_ups.iter().copied());
-        let Outcomes { count, predicted, observed, .. } = outcomes(follow_ups.into_iter());
+        let Outcomes { count, predicted, observed, .. } = outcomes(follow_ups.into_iter(), 0);
         Month { month: month.to_owned(), recommendations, followed, outcomes: count, predicted, observed }
     };
     months.into_iter().map(month).collect()
 }
 
-fn warnings(model: &Model, outcomes: &Outcomes, drift: &[Drift]) -> Vec<Warning> {
-    let (mut warnings, tolerated) = (Vec::new(), 0.1 * model.schema().outcome.scale().sd);
-    if let Some(bias) =
-        outcomes.bias.filter(|bias| outcomes.count >= 20 && (bias.low > tolerated || bias.high < -tolerated))
-    {
-        let side = if bias.value > 0.0 { "higher" } else { "lower" };
-        warnings.push(Warning::new("biased", format!("outcomes are clearly {side} than the model predicts")));
+fn warnings<'a>(schema: &Schema, all: impl Iterator<Item = &'a Outcomes>, drift: &[Drift]) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for (outcome, outcomes) in schema.outcomes().zip(all) {
+        let tolerated = 0.1 * outcome.scale().sd;
+        if let Some(bias) =
+            outcomes.bias.filter(|bias| outcomes.count >= 20 && (bias.low > tolerated || bias.high < -tolerated))
+        {
+            let side = if bias.value > 0.0 { "higher" } else { "lower" };
+            let which =
+                if schema.secondary.is_empty() { String::new() } else { format!(" in {}", quoted(&outcome.name)) };
+            warnings
+                .push(Warning::new("biased", format!("outcomes{which} are clearly {side} than the model predicts")));
+        }
     }
     let drifted: Vec<_> = drift.iter().filter(|drift| drift.drifted).map(|drift| &drift.feature).collect();
     if !drifted.is_empty() {
@@ -147,11 +157,16 @@ impl Monitor {
         let mut add = |OwnedVisit { owner, visit }: OwnedVisit| {
             let Some(answer) = visit.answer.as_deref().map(json::read::<Answer>).transpose()? else { return Ok(()) };
             let given = answer.options.iter().find(|option| Some(&option.treatment) == visit.treatment.as_ref());
+            let pair = |(index, (outcome, recorded)): (usize, (&Outcome, Option<f64>))| {
+                let predicted = given?.expected(index, outcome)?;
+                Some([predicted, outcome.completed(recorded?, Some(predicted))])
+            };
+            let recorded = recorded_outcomes(&visit, model.schema())?;
             follow_ups.push(FollowUp {
                 month: visit.at.chars().take(7).collect(),
                 by_active_model: answer.model == model.id,
                 followed: visit.treatment.as_ref().map(|given| *given == answer.treatment),
-                outcome: given.and_then(|given| given.expected_outcome).zip(visit.outcome).map(<[f64; 2]>::from),
+                outcomes: model.schema().outcomes().zip(recorded).enumerate().map(pair).collect(),
             });
             watch.add(&json::read(&visit.context)?);
             patients.insert(owner);
@@ -160,8 +175,9 @@ impl Monitor {
         let each = |visits: Vec<OwnedVisit>| block_in_place(|| visits.into_iter().try_for_each(&mut add));
         self.store.latest_recommended(program, limits::MONITORED_VISITS, each).await?;
         self.store.note(actor.did("monitor").in_program(program)).await?;
-        let (outcomes, drift) =
-            (outcomes(follow_ups.iter().filter(|follow_up| follow_up.by_active_model)), watch.drift(patients.len()));
+        let of_active = |index| outcomes(follow_ups.iter().filter(|follow_up| follow_up.by_active_model), index);
+        let (schema, drift) = (model.schema(), watch.drift(patients.len()));
+        let mut all = Vec::from_iter((0..=schema.secondary.len()).map(of_active));
         Ok(Monitoring {
             model: model.id.clone(),
             synthetic: model.description.synthetic,
@@ -169,8 +185,9 @@ impl Monitor {
             visits: follow_ups.len(),
             followed: followed(follow_ups.iter()),
             by_month: by_month(&follow_ups),
-            warnings: warnings(&model, &outcomes, &drift),
-            outcomes,
+            warnings: warnings(schema, all.iter(), &drift),
+            outcomes: all.remove(0),
+            secondary: schema.secondary.iter().map(|outcome| outcome.name.clone()).zip(all).collect(),
             drift,
         })
     }

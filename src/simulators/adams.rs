@@ -54,6 +54,7 @@ impl Simulator for Adams {
             treatments: TREATMENTS.map(|treatment| treatment.0.to_owned()).into(),
             outcome: Outcome::number("reward", Goal::Maximize),
             features,
+            secondary: Vec::new(),
             log_gap: None,
             reference: None,
         }

@@ -77,7 +77,7 @@ impl Disease for Alzheimer {
         features.extend(["tau", "ptau", "fdg", "av45", "latest_adas13"].map(Feature::number));
         features.push(Feature::category("diagnosis", ["normal", "mci", "dementia"]));
         let outcome = Outcome::number("adas13", Goal::Minimize);
-        Schema { treatments: TREATMENTS.map(String::from).into(), outcome, features, log_gap: None, reference: None }
+        Schema::new(TREATMENTS.map(String::from).into(), outcome, features)
     }
 
     fn shares(&self) -> &[f64] {

@@ -94,7 +94,8 @@ impl<'a> Case<'a> {
         } else {
             noisy
         });
-        record(Visit { context: &self.context, day: None, treatment: Some(treatment), outcome })?;
+        let secondary = if outcome.is_some() { self.patient.secondary() } else { &[] };
+        record(Visit { context: &self.context, day: None, treatment: Some(treatment), outcome, secondary })?;
         let earned = self.patient.earned(truth);
         self.patient.advance(outcome);
         self.open_visit();

@@ -42,7 +42,7 @@ impl Disease for Hypertension {
         let mut features = vec![Feature::number("age"), Feature::category("smoker", ["no", "yes"])];
         features.extend(["bmi", "egfr", "pulse", "log_renin", "potassium", "latest_systolic"].map(Feature::number));
         let outcome = Outcome::number("systolic", Goal::Minimize);
-        Schema { treatments: TREATMENTS.map(String::from).into(), outcome, features, log_gap: None, reference: None }
+        Schema::new(TREATMENTS.map(String::from).into(), outcome, features)
     }
 
     fn shares(&self) -> &[f64] {

@@ -1,6 +1,6 @@
 //! What every simulator offers.
 
-use crate::domain::Schema;
+use crate::domain::{OutcomeWeights, Schema};
 use crate::models::AnyPredictor;
 use crate::numerics::Random;
 
@@ -16,6 +16,13 @@ pub trait Simulator: Send + Sync {
     fn perfect_model(&self, _extra_noise: f64) -> Option<Box<dyn AnyPredictor>> {
         None
     }
+
+    /// Those under which it tells what was earned and what is best, where it has secondary outcomes.
+    fn weights(&self) -> OutcomeWeights {
+        OutcomeWeights::default()
+    }
+
+    fn set_weights(&mut self, _: OutcomeWeights) {}
 
     /// The ends of the outcome's scale, between which a wrongly recorded value falls.
     fn outcome_range(&self) -> [f64; 2];
@@ -45,6 +52,11 @@ pub trait Patient {
         None
     }
 
+    /// The same for the weighted sum of all outcomes, which has the main one's units and goal.
+    fn expected_sums(&self) -> Option<&[f64]> {
+        self.expected_outcomes()
+    }
+
     fn subtype(&self) -> Option<usize> {
         None
     }
@@ -56,6 +68,11 @@ pub trait Patient {
 
     /// Gives a treatment, and returns the true outcome.
     fn treat(&mut self, treatment: usize) -> f64;
+
+    /// The last treatment's secondary outcomes.
+    fn secondary(&self) -> &[f64] {
+        &[]
+    }
 
     /// What the last treatment adds to the return, given its outcome.
     fn earned(&self, outcome: f64) -> f64 {

@@ -3,6 +3,7 @@
 mod adams;
 mod alzheimer;
 mod case;
+mod depression;
 mod disease;
 mod hiv;
 mod hypertension;
@@ -10,6 +11,7 @@ mod interface;
 mod linear;
 mod perfect;
 mod toy;
+mod trade_off;
 mod yes_no;
 
 pub use case::{Case, NoiseSettings, logged_cohort};
@@ -27,6 +29,7 @@ const SIMULATORS: &[(&str, Make)] = &[
     ("alzheimer_own", || linear::simulator(Alzheimer::OWN_RESPONSES)),
     ("alzheimer_yes_no", || yes_no::simulator(Alzheimer::SIX_SUBTYPES, "impaired", 20.0)),
     ("hypertension", || linear::simulator(hypertension::Hypertension)),
+    ("depression", || trade_off::simulator(depression::Symptoms, depression::SideEffects)),
     ("hiv", || Box::new(hiv::Resistance::new())),
     ("adams", || Box::new(adams::Adams)),
     ("toy", || Box::new(Toy { new_variants: 0.0 })),

@@ -31,6 +31,7 @@ impl Simulator for Toy {
             treatments: ["a0", "a1", "a2"].map(String::from).into(),
             outcome: Outcome::number("reward", Goal::Maximize),
             features,
+            secondary: Vec::new(),
             log_gap: None,
             reference: None,
         }

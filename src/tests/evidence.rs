@@ -16,12 +16,20 @@ type Row = ([f64; 2], usize, f64);
 fn cohort(patients: usize, seed: u64, mut history: impl FnMut(usize, &mut Random) -> Vec<Row>) -> Cohort {
     let (treatments, outcome) = (["none", "drug"].map(String::from).into(), Outcome::number("y", Goal::Minimize));
     let features = ["x", "z"].map(Feature::number).into();
-    let schema = Schema { treatments, outcome, features, log_gap: None, reference: None };
+    let schema = Schema::new(treatments, outcome, features);
     let (mut cohort, random) = (Cohort::new(schema, true), &mut random(seed, 0));
     for patient in 0..patients {
         for (context, treatment, outcome) in history(patient, random) {
-            cohort
-                .push(Visit { context: &context, day: None, treatment: Some(treatment), outcome: Some(outcome) }, None);
+            cohort.push(
+                Visit {
+                    context: &context,
+                    day: None,
+                    treatment: Some(treatment),
+                    outcome: Some(outcome),
+                    secondary: &[],
+                },
+                None,
+            );
         }
         cohort.end_patient();
     }
@@ -39,7 +47,7 @@ fn features(random: &mut Random) -> [f64; 2] {
 
 /// All but `benefit` needs no model.
 fn card(cohort: &Cohort) -> ModelCard {
-    ModelCard::of(cohort, Findings::default(), &Progress::default()).unwrap()
+    ModelCard::of(cohort, Findings::default(), &Progress::default()).unwrap().summarised(cohort)
 }
 
 fn trained_card(cohort: &Cohort) -> ModelCard {
@@ -184,7 +192,10 @@ fn many_weak_confounders_are_seen_and_removed() {
             let context = &[(); 20].map(|()| normal(random));
             let risk = context.iter().sum::<f64>() / 20_f64.sqrt();
             let treatment = Some(usize::from(random.random_bool(logistic(1.2 * risk))));
-            table.push(Visit { context, day: None, treatment, outcome: Some(0.7 * risk + normal(random)) }, None);
+            table.push(
+                Visit { context, day: None, treatment, outcome: Some(0.7 * risk + normal(random)), secondary: &[] },
+                None,
+            );
             table.end_patient();
         }
         table.summarised()
@@ -201,7 +212,7 @@ fn a_late_wave_of_patients_on_a_new_drug_gets_no_number() {
     for patient in 0..600 {
         let late = usize::from(patient % 5 == 0);
         let (day, outcome) = (Some(19_000.0 + 400.0 * late as f64), Some(late as f64 + normal(random)));
-        table.push(Visit { context: &features(random), day, treatment: Some(late), outcome }, None);
+        table.push(Visit { context: &features(random), day, treatment: Some(late), outcome, secondary: &[] }, None);
         table.end_patient();
     }
     assert!(card(&table.summarised()).evidence.contrasts[0].reason.as_ref().unwrap().contains("the date"));

@@ -139,13 +139,8 @@ fn drugs_that_look_harmful_are_found_to_help() {
 /// Patients differ in level, and the sicker get later treatments. `next` may overrule that, given the last treatment.
 fn equal_treatments(seed: u64, next: fn(Option<usize>, usize) -> usize) -> Cohort {
     let (treatments, outcome) = (["a", "b", "c"].map(String::from).into(), Outcome::number("score", Goal::Minimize));
-    let (mut cohort, random) = (
-        Cohort::new(
-            Schema { treatments, outcome, features: vec![Feature::number("severity")], log_gap: None, reference: None },
-            true,
-        ),
-        &mut random(seed, 0),
-    );
+    let (mut cohort, random) =
+        (Cohort::new(Schema::new(treatments, outcome, vec![Feature::number("severity")]), true), &mut random(seed, 0));
     for _ in 0..500 {
         let (level, mut last) = (normal(random), None);
         for _ in 0..5 {
@@ -157,6 +152,7 @@ fn equal_treatments(seed: u64, next: fn(Option<usize>, usize) -> usize) -> Cohor
                     day: None,
                     treatment: last,
                     outcome: Some(level + 2.0 * severity + normal(random)),
+                    secondary: &[],
                 },
                 None,
             );
@@ -184,7 +180,9 @@ fn exploration_never_makes_a_switch_that_nobody_made() {
     );
     let chance_of_c = |last| {
         let mut belief = model.predictor.new_belief();
-        belief.observe(Visit { context: &[0.0], day: None, treatment: Some(last), outcome: None }).unwrap();
+        belief
+            .observe(Visit { context: &[0.0], day: None, treatment: Some(last), outcome: None, secondary: &[] })
+            .unwrap();
         let decision = decide(&model, &*belief, &[0.0], Some(1));
         assert!(
             decision.merits[2] < decision.merits[0].max(decision.merits[1]),
@@ -278,10 +276,7 @@ fn chances_of_a_yes_or_no_are_calibrated_under_the_models_own_care() {
 fn lasting_severity(seed: u64, is_randomised: bool) -> Cohort {
     let (treatments, outcome) = (["a", "b", "c"].map(String::from).into(), Outcome::number("score", Goal::Minimize));
     let features = ["age", "weight"].map(Feature::number).into();
-    let (mut cohort, random) = (
-        Cohort::new(Schema { treatments, outcome, features, log_gap: None, reference: None }, true),
-        &mut random(seed, 0),
-    );
+    let (mut cohort, random) = (Cohort::new(Schema::new(treatments, outcome, features), true), &mut random(seed, 0));
     for _ in 0..400 {
         let ([age, weight, severity], arm) = ([(); 3].map(|()| normal(random)), random.random_range(0..3));
         for _ in 0..4 {
@@ -290,7 +285,13 @@ fn lasting_severity(seed: u64, is_randomised: bool) -> Cohort {
             let treatment = if is_randomised { arm } else { pick(&probabilities, random.random()) };
             let outcome = severity + 0.5 * normal(random) + [0.0, -0.8 * weight, 1.0][treatment];
             cohort.push(
-                Visit { context: &[age, weight], day: None, treatment: Some(treatment), outcome: Some(outcome) },
+                Visit {
+                    context: &[age, weight],
+                    day: None,
+                    treatment: Some(treatment),
+                    outcome: Some(outcome),
+                    secondary: &[],
+                },
                 None,
             );
         }
@@ -328,7 +329,7 @@ fn sequential_trial(patients: usize, seed: u64) -> Cohort {
         for _ in 0..4 {
             let treatment = pick(&[0.6, 0.3, 0.1], random.random());
             let (context, outcome) = (&[normal(random)], Some(treatment as f64 + normal(random)));
-            cohort.push(Visit { context, day: None, treatment: Some(treatment), outcome }, None);
+            cohort.push(Visit { context, day: None, treatment: Some(treatment), outcome, secondary: &[] }, None);
         }
         cohort.end_patient();
     }

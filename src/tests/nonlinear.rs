@@ -16,12 +16,15 @@ type Row = (f64, Option<f64>, usize, f64);
 
 fn train(patients: usize, visits: usize, mut row: impl FnMut(usize, &mut Random) -> Row) -> Model {
     let (treatments, outcome) = (["A", "B"].map(String::from).into(), Outcome::number("y", Goal::Minimize));
-    let schema = Schema { treatments, outcome, features: vec![Feature::number("x")], log_gap: None, reference: None };
+    let schema = Schema::new(treatments, outcome, vec![Feature::number("x")]);
     let (mut cohort, random) = (Cohort::new(schema, true), &mut random(1, 0));
     for patient in 0..patients {
         for _ in 0..visits {
             let (x, day, treatment, outcome) = row(patient, random);
-            cohort.push(Visit { context: &[x], day, treatment: Some(treatment), outcome: Some(outcome) }, None);
+            cohort.push(
+                Visit { context: &[x], day, treatment: Some(treatment), outcome: Some(outcome), secondary: &[] },
+                None,
+            );
         }
         cohort.end_patient();
     }
@@ -31,7 +34,15 @@ fn train(patients: usize, visits: usize, mut row: impl FnMut(usize, &mut Random)
 fn decide(model: &Model, history: &[(usize, f64)], x: f64, allowed: [bool; 2]) -> Decision {
     let mut belief = model.predictor.new_belief();
     for &(treatment, outcome) in history {
-        belief.observe(Visit { context: &[x], day: None, treatment: Some(treatment), outcome: Some(outcome) }).unwrap();
+        belief
+            .observe(Visit {
+                context: &[x],
+                day: None,
+                treatment: Some(treatment),
+                outcome: Some(outcome),
+                secondary: &[],
+            })
+            .unwrap();
     }
     Protocol::default().decide(&*belief, &Situation { context: &[x], day: None, allowed: &allowed }).unwrap()
 }

@@ -50,6 +50,23 @@ fn hook(resources: &[Value]) -> Value {
     })
 }
 
+#[test]
+fn a_side_effect_in_the_record_joins_its_visit() {
+    let database = Database::sqlite();
+    let server = database.serve(&[]);
+    let burden = "urn:regimen:demonstration|side_effects";
+    let source = json!({"measure": {"codes": [burden], "units": {"1": 1}}, "after_days": 7});
+    let map = |name: &str| server.put("/admin/programs/depression/mapping", json!({"secondary": {name: source}}));
+    map("rash").refused(422, "unknown_outcome", "rash");
+    map("side_effects").expect(200);
+    let patient = "/v1/programs/depression/patients/p";
+    server.put(&format!("{patient}/visits"), json!([{"at": days_ago(30), "treatment": "sertraline"}])).expect(200);
+    let results = [result(burden, 5.0, "1", 28), result(burden, 12.0, "1", 2)];
+    let cards = server.post("/cds-services/depression", hook(&results)).expect(200);
+    assert!(text(&cards["cards"][0]["detail"]).contains("at a weight of 1"), "{cards}");
+    assert_eq!(server.get(patient).json["visits"][0]["outcomes"], json!({"side_effects": 12.0}));
+}
+
 fn assert_nothing_is_empty(value: &Value) {
     assert!(![json!(null), json!(""), json!([]), json!({})].contains(value));
     value.as_array().into_iter().flatten().for_each(assert_nothing_is_empty);

@@ -54,6 +54,12 @@ fn the_guide_leads_from_a_table_to_a_served_model() {
 }
 
 #[test]
+fn the_outcomes_page_moves_the_ranking() {
+    let answers = run_examples(include_str!("../../docs/outcomes.md"), &Database::sqlite());
+    assert!(answers[0]["treatment"] == "venlafaxine" && answers[2]["treatment"] != "venlafaxine");
+}
+
+#[test]
 fn the_hooks_page_gets_its_card() {
     let answers = run_examples(include_str!("../../docs/cds-hooks.md"), &Database::sqlite());
     assert!(text(&answers[0]["cards"][0]["summary"]).starts_with("Demonstration: Consider"));

@@ -16,6 +16,7 @@ mod exclusions;
 mod harness;
 mod insight;
 mod jobs;
+mod outcome_kinds;
 mod planning;
 mod programs;
 mod real_data;
@@ -23,6 +24,7 @@ mod recording;
 mod regret;
 mod releases;
 mod safety_model;
+mod trade_offs;
 mod upkeep;
 mod ward;
 

@@ -3,15 +3,18 @@
 use serde_json::Value;
 
 use super::Likelihood;
+use super::number::ContaminatedNormal;
 use crate::domain::{Feature, Summary};
 use crate::error::Result;
 
 pub trait Kind {
-    fn likelihood(&self) -> &'static dyn Likelihood;
+    fn likelihood(&self) -> &'static dyn Likelihood {
+        &ContaminatedNormal
+    }
 
     fn scale(&self) -> Summary;
 
-    fn read(&self, value: &Value, confirmed: &[String]) -> Result<f64>;
+    fn read(&self, field: &str, value: &Value, confirmed: &[String]) -> Result<f64>;
 
     fn show(&self, outcome: f64) -> Value {
         outcome.into()
@@ -21,7 +24,15 @@ pub trait Kind {
         expected
     }
 
+    fn quantile(&self, _mean: f64, _variance: f64, _share: f64) -> Option<f64> {
+        None
+    }
+
     fn as_feature(&self, name: &str) -> Feature {
         Feature::number(name)
+    }
+
+    fn is_sound(&self) -> bool {
+        self.scale().is_sound()
     }
 }

@@ -1,5 +1,7 @@
 //! How a reward arises from a latent value that is normally distributed.
 
+use crate::numerics::normal_density;
+
 /// A reward, and the variance of the latent value behind it, noise included.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Observation {
@@ -34,9 +36,12 @@ pub struct Gradient {
     pub outlier_probability: f64,
 }
 
+/// The defaults are those of additive noise.
 pub trait Likelihood: std::fmt::Debug + Send + Sync {
     /// Whether a reward is the latent value plus noise. If not, the latent value's scale is set by a noise of 1.
-    fn is_additive(&self) -> bool;
+    fn is_additive(&self) -> bool {
+        true
+    }
 
     fn terms(&self, observation: &Observation, mean: f64) -> Terms;
 
@@ -44,17 +49,27 @@ pub trait Likelihood: std::fmt::Debug + Send + Sync {
     fn terms_backward(&self, observation: &Observation, terms: &Terms, grad: [f64; 3]) -> Gradient;
 
     /// The expected reward, where the latent value has this mean and variance.
-    fn expected(&self, mean: f64, variance: f64) -> f64;
+    fn expected(&self, mean: f64, _variance: f64) -> f64 {
+        mean
+    }
 
     /// The same, for a reward that has been seen and was given this likelihood.
-    fn expected_given(&self, mean: f64, reward: f64, likelihood: f64) -> f64;
+    fn expected_given(&self, mean: f64, _reward: f64, _likelihood: f64) -> f64 {
+        mean
+    }
 
     /// A reward with this expectation, from a standard normal number.
-    fn sample(&self, expected: f64, noise_variance: f64, normal: f64) -> f64;
+    fn sample(&self, expected: f64, noise_variance: f64, normal: f64) -> f64 {
+        expected + normal * noise_variance.sqrt()
+    }
 
     /// In a generalised linear model, the expected reward and its slope in the linear term.
-    fn inverse_link(&self, linear: f64) -> (f64, f64);
+    fn inverse_link(&self, linear: f64) -> (f64, f64) {
+        (linear, 1.0)
+    }
 
     /// A reward's likelihood in that model, whose residuals have this standard deviation.
-    fn density(&self, reward: f64, expected: f64, sd: f64) -> f64;
+    fn density(&self, reward: f64, expected: f64, sd: f64) -> f64 {
+        normal_density((reward - expected) / sd) / sd
+    }
 }

@@ -11,28 +11,20 @@ use crate::numerics::normal_density;
 pub struct Number<'a>(pub &'a Summary);
 
 impl Kind for Number<'_> {
-    fn likelihood(&self) -> &'static dyn Likelihood {
-        &ContaminatedNormal
-    }
-
     fn scale(&self) -> Summary {
         *self.0
     }
 
-    fn read(&self, value: &Value, confirmed: &[String]) -> Result<f64> {
-        self.0.read(&|| "outcome".to_owned(), "outcome", value, confirmed)
+    fn read(&self, field: &str, value: &Value, confirmed: &[String]) -> Result<f64> {
+        self.0.read(&|| field.to_owned(), field.strip_prefix("outcomes.").unwrap_or(field), value, confirmed)
     }
 }
 
 /// Outliers follow a Cauchy distribution of scale 2, whatever the subtype and treatment.
 #[derive(Debug)]
-struct ContaminatedNormal;
+pub struct ContaminatedNormal;
 
 impl Likelihood for ContaminatedNormal {
-    fn is_additive(&self) -> bool {
-        true
-    }
-
     fn terms(
         &self,
         &Observation { reward, precision, inverse_sd, outlier_probability }: &Observation,
@@ -58,25 +50,5 @@ impl Likelihood for ContaminatedNormal {
             variance: (0.5 * grad_inlier * (z * z - 1.0) - via_score - via_curvature) * precision,
             outlier_probability: grad_outlier * (1.0 - outlier_probability) - grad_inlier * outlier_probability,
         }
-    }
-
-    fn expected(&self, mean: f64, _: f64) -> f64 {
-        mean
-    }
-
-    fn expected_given(&self, mean: f64, _: f64, _: f64) -> f64 {
-        mean
-    }
-
-    fn sample(&self, expected: f64, noise_variance: f64, normal: f64) -> f64 {
-        expected + normal * noise_variance.sqrt()
-    }
-
-    fn inverse_link(&self, linear: f64) -> (f64, f64) {
-        (linear, 1.0)
-    }
-
-    fn density(&self, reward: f64, expected: f64, sd: f64) -> f64 {
-        normal_density((reward - expected) / sd) / sd
     }
 }

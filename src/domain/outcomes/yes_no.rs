@@ -4,9 +4,12 @@ use serde_json::Value;
 
 use super::kind::Kind;
 use super::likelihood::{Gradient, Likelihood, Observation, Terms};
-use crate::domain::{Feature, Summary, position};
+use crate::domain::{Feature, Summary, fold, position};
 use crate::error::{Error, Result, quoted};
 use crate::numerics::{logistic, normal_cdf, normal_density};
+
+/// Joins the values of a column that all mean yes, or all no.
+pub const OR: &str = " or ";
 
 pub struct YesNo<'a> {
     pub yes: &'a String,
@@ -22,17 +25,19 @@ impl Kind for YesNo<'_> {
         Summary { mean: 0.5, sd: 0.5, ..Summary::default() }
     }
 
-    fn read(&self, value: &Value, _: &[String]) -> Result<f64> {
+    fn read(&self, field: &str, value: &Value, _: &[String]) -> Result<f64> {
         let Self { yes, no } = *self;
-        let labelled = |number: f64| [no, yes].iter().position(|label| label.parse() == Ok(number));
-        let has_numbers_for_labels = yes.parse::<f64>().is_ok() && no.parse::<f64>().is_ok();
+        let having = |test: &dyn Fn(&str) -> bool| [no, yes].iter().position(|side| side.split(OR).any(test));
+        let has_numbers_for_labels = having(&|label| label.parse::<f64>().is_err()).is_none();
         let counted = match (value, value.as_f64()) {
             (Value::Bool(flag), _) => Some(usize::from(*flag)),
-            (Value::String(label), _) => position([no, yes].into_iter(), label),
-            (_, Some(number)) if has_numbers_for_labels => labelled(number),
+            (Value::String(sent), _) => {
+                position([no, yes].into_iter(), sent).or_else(|| having(&|label| fold(label) == fold(sent)))
+            }
+            (_, Some(number)) if has_numbers_for_labels => having(&|label| label.parse() == Ok(number)),
             (_, number) => [Some(0.0), Some(1.0)].iter().position(|count| *count == number),
         };
-        let detail = || format!("outcome must be true or {}, or else false or {}", quoted(yes), quoted(no));
+        let detail = || format!("{field} must be true or {}, or else false or {}", quoted(yes), quoted(no));
         counted.map(|count| count as f64).ok_or_else(|| Error::invalid("wrong_type", detail()))
     }
 

@@ -9,7 +9,7 @@ use super::episodes::{Chances, Episodes};
 use super::estimators::{Bootstrap, Contributions, NAMES, Step, estimate};
 use super::intervals::{Scale, Values};
 use super::schedule::Schedule;
-use super::{Overlap, Settings, Target, calibration, fitted_values};
+use super::{Overlap, Records, Settings, Target, calibration, fitted_values};
 use crate::domain::Cohort;
 use crate::error::Result;
 use crate::models::Estimate;
@@ -82,13 +82,19 @@ struct Weighted {
 }
 
 impl Weighted {
-    fn new(episodes: &Episodes, chances: &Chances, target: &Target, progress: &Progress) -> Result<Self> {
+    fn new(
+        recorded: &Cohort,
+        episodes: &Episodes,
+        chances: &Chances,
+        target: &Target,
+        progress: &Progress,
+    ) -> Result<Self> {
         let schedule = &episodes.schedule;
-        let choices = target.choices(episodes.examples.cohort, &schedule.counted, &progress.part(0.0, 0.8))?;
+        let choices = target.choices(recorded, &schedule.counted, &progress.part(0.0, 0.8))?;
         let steps = episodes.steps(chances, &choices, &fitted_values::fit(episodes, &choices, progress)?);
         let overlap = Overlap::of(&steps, schedule.horizon);
         let for_overlap = || overlap.reason(&steps, &choices, schedule, chances.are_logged);
-        let reason = target.reason_to_withhold(episodes.examples.cohort).or_else(for_overlap);
+        let reason = target.reason_to_withhold(recorded).or_else(for_overlap);
         drop(choices);
         let terms: Vec<_> = steps.iter().map(|steps| Contributions::new(steps, schedule.discount)).collect();
         let estimates = estimate(&terms);
@@ -140,17 +146,19 @@ pub fn check(cohort: &Cohort, settings: Settings) -> Result<()> {
 }
 
 pub fn evaluate(
-    cohort: &Cohort,
+    records: &Records,
     target: &Target,
     against: Option<&Comparator>,
     settings: Settings,
     progress: &Progress,
 ) -> Result<Evaluation> {
+    let cohort = records.scored();
     let episodes = Episodes::new(cohort, checked_schedule(cohort, settings)?)?;
     let chances = episodes.chances(progress)?;
     let policies = 1 + usize::from(matches!(against, Some(Comparator::Policy(_))));
-    let weigh =
-        |target, index| Weighted::new(&episodes, &chances, target, &progress.part(0.2, 1.0).step(index, policies));
+    let weigh = |target, index| {
+        Weighted::new(records.recorded, &episodes, &chances, target, &progress.part(0.2, 1.0).step(index, policies))
+    };
     let first = weigh(target, 0)?;
     let scale = Scale::new(&episodes, &first.steps);
     let (values, observed) = (first.values(&scale), first.observed_values(&scale));

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::FixedPolicy;
 use crate::decision::{Policy, Protocol};
-use crate::domain::{Cohort, Schema};
+use crate::domain::{Cohort, OutcomeWeights, Schema};
 use crate::error::Result;
 use crate::models::Model;
 use crate::progress::Progress;
@@ -19,7 +19,7 @@ pub struct Target {
     policy: Policy,
     /// A slow policy is not asked about a patient once their recorded care has left its path for good.
     is_slow: bool,
-    model: Option<Box<Model>>,
+    model: Option<Model>,
 }
 
 pub fn probability_of(choice: &Choice, treatment: usize) -> f64 {
@@ -32,7 +32,7 @@ impl Target {
             name: format!("model {}", model.id),
             policy: Policy::of_model(model, protocol, "dataset", recorded)?,
             is_slow: model.description.training.abilities().plans,
-            model: Some(model.clone().into()),
+            model: Some(model.clone()),
         })
     }
 
@@ -41,7 +41,7 @@ impl Target {
         let predictor = policy.in_terms_of(field, recorded)?;
         Ok(Self {
             name: policy.name(),
-            policy: Policy::of_baseline(predictor.into(), recorded),
+            policy: Policy::of_baseline(predictor.into(), OutcomeWeights::default(), recorded),
             is_slow: false,
             model: None,
         })

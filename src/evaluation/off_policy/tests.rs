@@ -48,7 +48,8 @@ fn cohort(seed: u64, patients: usize, history: impl Fn(&mut Random) -> Vec<Row>)
 fn compare(cohort: &Cohort, drugs: [&str; 2], settings: Settings) -> Result<Evaluation> {
     let [first, second] =
         drugs.map(|drug| Target::fixed(&FixedPolicy::Always(drug.to_owned()), "policy", &cohort.schema).unwrap());
-    evaluate(cohort, &first, Some(&Comparator::Policy(second.into())), settings, &Progress::default())
+    let records = &super::Records::new(cohort, &Default::default(), &Progress::default())?;
+    evaluate(records, &first, Some(&Comparator::Policy(second.into())), settings, &Progress::default())
 }
 
 fn after_end(text: &str) -> Settings {

@@ -4,9 +4,9 @@ use maud::{Markup, html};
 
 use super::{Shelf, kept};
 use crate::decision::Protocol;
-use crate::domain::Cohort;
+use crate::domain::{Cohort, OutcomeWeights};
 use crate::error::Result;
-use crate::evaluation::off_policy::{Evaluation, Settings, Target, evaluate};
+use crate::evaluation::off_policy::{Evaluation, Records, Settings, Target, evaluate};
 use crate::evaluation::report::page::{self, estimate, made_up_notice, number, or_dash, table};
 use crate::evaluation::report::plot::{Plot, Series};
 use crate::evaluation::{Baseline, Candidate, Simulation};
@@ -88,7 +88,7 @@ impl Experiments<'_> {
     ) -> Result<Vec<String>> {
         let evaluation: Evaluation = kept(self.shelf, &format!("{world}-{name}-evaluation"), &|progress| {
             evaluate(
-                held_out,
+                &Records::new(held_out, &OutcomeWeights::default(), progress)?,
                 &Target::model(model, self.protocol(), &held_out.schema)?,
                 None,
                 Settings::default(),

@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::evidence;
 use super::page::{estimate, made_up_notice, number, or_dash, page, percent, table};
 use super::plot::{Plot, Series};
-use crate::domain::{Feature, FeatureKind, OutcomeKind, Schema};
+use super::{evidence, outcomes};
+use crate::domain::{Feature, FeatureKind, Schema};
 use crate::error::Result;
 use crate::models::{Description, Estimate, Findings, HeldOut};
 
@@ -16,13 +16,18 @@ pub fn model_card(id: &str, model: &Description) -> Result<String> {
             "Model " (id) ": " (name_of(&training.method))
             @if !training.abilities().plans { " with the " (name_of(&training.latent)) " latent" }
             ", trained on " (card.patients) " patients and " (card.visits) " visits. "
-            "The outcome is " (schema.outcome.name) @if matches!(schema.outcome.kind, OutcomeKind::YesNo { .. }) { ", as a probability" }
-            ", and " @if schema.outcome.goal.sign() < 0.0 { "less" } @else { "more" } " is better. It has not been clinically validated."
+            @for outcome in schema.outcomes() {
+                "The outcome " (outcome.name) " is " (outcome.described())
+                ", and " @if outcome.goal.sign() < 0.0 { "less" } @else { "more" } " is better. "
+            }
+            "It has not been clinically validated."
         }
         @if model.synthetic { (made_up_notice()) }
         @for detail in card.warnings.iter().filter_map(|warning| warning.detail.as_ref()) { p.notice { "Warning: " (detail) "." } }
         ul.findings { @for sentence in &card.summary { li { (sentence) } } }
         (evidence::contrasts(schema, &card.evidence))
+        (outcomes::survival(schema, &card.evidence)?)
+        (outcomes::secondary(schema, &card.evidence))
         (evidence::benefit(&card.evidence))
         (evidence::figures(&card.evidence)?)
         (evidence::subgroups(schema, card))

@@ -5,18 +5,17 @@ use maud::{Markup, html};
 use super::forest::{Line, forest};
 use super::page::{estimate, number, or_dash, percent, table};
 use super::plot::{Plot, Series};
-use crate::domain::Schema;
+use crate::domain::{Goal, Schema};
 use crate::error::Result;
 use crate::models::evidence::{Benefit, Contrast, Course, Evidence, Rule, Scope};
 use crate::models::{Estimate, ModelCard};
 
 /// What lies left and right of zero.
-fn sides(schema: &Schema) -> [&'static str; 2] {
-    if schema.outcome.goal.sign() < 0.0 { ["better", "worse"] } else { ["worse", "better"] }
+pub fn sides(goal: Goal) -> [&'static str; 2] {
+    if goal.sign() < 0.0 { ["better", "worse"] } else { ["worse", "better"] }
 }
 
-pub fn contrasts(schema: &Schema, Evidence { contrasts, .. }: &Evidence) -> Markup {
-    let Some(Contrast { reference, scope, .. }) = contrasts.first() else { return html! {} };
+pub fn forest_of(contrasts: &[Contrast], sides: [&str; 2]) -> Markup {
     let has_ratios = contrasts.iter().any(|contrast| contrast.ratio.is_some());
     let line = |contrast: &Contrast| Line {
         heading: None,
@@ -28,11 +27,16 @@ pub fn contrasts(schema: &Schema, Evidence { contrasts, .. }: &Evidence) -> Mark
             .collect(),
     };
     let headings = [Some("Treatment"), Some("Difference"), has_ratios.then_some("Ratio"), Some("Speaks for")];
+    forest(&Vec::from_iter(headings.into_iter().flatten()), sides, &Vec::from_iter(contrasts.iter().map(line)))
+}
+
+pub fn contrasts(schema: &Schema, Evidence { contrasts, .. }: &Evidence) -> Markup {
+    let Some(Contrast { reference, scope, .. }) = contrasts.first() else { return html! {} };
     html! {
         h2 { "Each treatment against " (reference) }
-        (forest(&Vec::from_iter(headings.into_iter().flatten()), sides(schema), &Vec::from_iter(contrasts.iter().map(line))))
+        (forest_of(contrasts, sides(schema.outcome.goal)))
         p.note {
-            "Differences in " (schema.outcome.name) ", with 95% intervals. "
+            "Differences in " (schema.outcome.measure()) ", with 95% intervals. "
             @match scope {
                 Scope::Course => "Patients kept one treatment, so each is for the whole course, adjusted for what was known at its start. ",
                 Scope::Visit => "Patients switched, so each is for one visit. ",
@@ -105,7 +109,7 @@ pub fn subgroups(schema: &Schema, card: &ModelCard) -> Markup {
             p.note { "On patients whom it was not learned from, this rule gains " (estimate(*over_best_single)) " a visit over the best single treatment." }
         }
         @if !lines.is_empty() {
-            (forest(&["Subgroup", "Difference", "Patients"], sides(schema), &lines))
+            (forest(&["Subgroup", "Difference", "Patients"], sides(schema.outcome.goal), &lines))
             p.note { "Among many subgroups some stand out by chance. Only a feature that is said to change the difference passed a test that allows for that." }
         }
     }
@@ -139,7 +143,7 @@ pub fn methods() -> Markup {
             "boosted trees, where held-out patients gain by them. Visits with almost no chance of either treatment are "
             "left out [3]. Errors are clustered by patient, with a correction for small samples [4]. Claims of a "
             "difference or a modifier allow for the number of tests by Bonferroni's correction. The rule is a policy "
-            "tree [5]. E-values follow [6]."
+            "tree [5]. E-values follow [6]. Censored times count through doubly robust pseudo-outcomes [7]."
         }
         ol.note {
             li { "Robins, Rotnitzky and Zhao (1994). Journal of the American Statistical Association 89, 846–866." }
@@ -148,6 +152,7 @@ pub fn methods() -> Markup {
             li { "Bell and McCaffrey (2002). Survey Methodology 28, 169–181." }
             li { "Athey and Wager (2021). Econometrica 89, 133–161." }
             li { "VanderWeele and Ding (2017). Annals of Internal Medicine 167, 268–274." }
+            li { "Rubin and van der Laan (2007). The International Journal of Biostatistics 3, article 4." }
         }
     }
 }

@@ -4,6 +4,7 @@ mod card;
 mod evidence;
 mod forest;
 mod off_policy;
+mod outcomes;
 pub mod page;
 pub mod plot;
 mod simulation;

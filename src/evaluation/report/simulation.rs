@@ -31,6 +31,7 @@ pub fn simulation(name: &str, simulation: &Simulation, policies: &[PolicyResult]
         p {
             (patients) " patients, " (rounds) " rounds, seed " (seed) ". Every policy met the same patients and the same noise. "
             "The outcome is " (outcome.name) ", and " @if outcome.goal.sign() < 0.0 { "less" } @else { "more" } " is better. "
+            @for (name, weight) in &simulation.simulator.weights().0 { "It is summed with " (name) ", at a weight of " (weight) ". " }
             "Regret is the expected outcome lost against the patient's own best treatment. Intervals are 95%."
         }
         (made_up_notice())

@@ -50,6 +50,7 @@ fn care() -> OpenApiRouter<App> {
         .routes(routes!(patients::list_patients))
         .routes(routes!(patients::get_patient))
         .routes(routes!(patients::set_exclusions))
+        .routes(routes!(patients::set_preferences))
         .routes(routes!(visits::enter_history))
         .routes(routes!(visits::patch_visit, visits::void_visit))
         .routes(routes!(simulators::walk_through))

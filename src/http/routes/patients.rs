@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::http::app::App;
 use crate::http::extract::{JsonText, Names, Query, names_of};
 use crate::http::paging::{Listing, Paging, listing};
-use crate::services::{Erasure, Exclusions, ExclusionsChange, Patient, PatientListing, Request};
+use crate::services::{Erasure, Exclusions, ExclusionsChange, Patient, PatientListing, Preferences, Request};
 use crate::store::Actor;
 
 #[derive(Deserialize, IntoParams)]
@@ -67,4 +67,13 @@ pub async fn erase_patient(State(app): State<App>, request: Request) -> Result<J
 )]
 pub async fn set_exclusions(State(app): State<App>, request: Request, body: JsonText) -> Result<Response> {
     Ok(tagged(app.services.patients.set_exclusions(&request, &body.parse_or_list()?).await?, Json))
+}
+
+/// Set a patient's own weights for secondary outcomes
+#[utoipa::path(
+    put, path = "/v1/programs/{program}/patients/{patient}/preferences", tag = "care",
+    params(PatientPath, IfMatch), request_body = Preferences, responses((status = OK, body = Preferences)),
+)]
+pub async fn set_preferences(State(app): State<App>, request: Request, body: JsonText) -> Result<Response> {
+    Ok(tagged(app.services.patients.set_preferences(&request, &body.parse()?).await?, Json))
 }

@@ -45,11 +45,18 @@ pub struct Column {
     pub name: String,
     stretches: Vec<Stretch>,
     missing_codes: Vec<String>,
+    /// Values that the user named, and that are so even if they look missing.
+    named_values: Vec<String>,
 }
 
 impl Column {
     pub fn new(name: &str) -> Self {
-        Self { name: name.trim().to_owned(), stretches: Vec::new(), missing_codes: Vec::new() }
+        Self {
+            name: name.trim().to_owned(),
+            stretches: Vec::new(),
+            missing_codes: Vec::new(),
+            named_values: Vec::new(),
+        }
     }
 
     #[cfg(test)]
@@ -73,6 +80,10 @@ impl Column {
 
     pub fn count_as_missing(&mut self, code: &str) {
         self.missing_codes.push(code.to_owned());
+    }
+
+    pub fn count_as_a_value(&mut self, value: &str) {
+        self.named_values.push(value.to_owned());
     }
 
     pub fn is_missing_code(&self, number: f64) -> bool {
@@ -109,7 +120,8 @@ impl Column {
     #[inline]
     fn is_missing(&self, cell: &str) -> bool {
         let usual = !cell.as_bytes().last().is_some_and(u8::is_ascii_digit)
-            && MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell));
+            && MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell))
+            && !self.named_values.iter().any(|value| value.eq_ignore_ascii_case(cell));
         usual || self.missing_codes.iter().any(|code| code.eq_ignore_ascii_case(cell))
     }
 

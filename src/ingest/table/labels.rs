@@ -42,6 +42,11 @@ impl Labels {
         Self { values, rows: rows.into_iter().map(|spelling| Some(indices[spelling? as usize])).collect() }
     }
 
+    /// A number for each row from the index of its value, or NaN where it has none.
+    pub fn mapped(&self, number: impl Fn(usize) -> f64) -> Vec<f64> {
+        self.rows.iter().map(|index| index.map_or(f64::NAN, |index| number(index as usize))).collect()
+    }
+
     /// The labels of a compound key, joined with "+". A row that misses either part misses the whole.
     pub fn joined(self, other: Self) -> Self {
         let pairs = || self.rows.iter().zip(&other.rows).map(|(&a, &b)| a.zip(b));

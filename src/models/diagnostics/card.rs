@@ -9,7 +9,7 @@ use super::assignment::{Assignment, Design};
 use super::summary;
 use crate::domain::{Cohort, Warning};
 use crate::error::Result;
-use crate::models::evidence::{Analysis, Evidence};
+use crate::models::evidence::{Analysis, Completion, Evidence, contrasts, risks_and_curves};
 use crate::numerics::Moments;
 use crate::progress::{Losses, Progress};
 
@@ -36,6 +36,9 @@ pub struct ModelCard {
     pub treatments_differ: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assignment: Option<Assignment>,
+    /// As `held_out`, for each secondary outcome.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub secondary_held_out: BTreeMap<String, HeldOut>,
     #[serde(flatten)]
     pub evidence: Evidence,
     #[serde(flatten)]
@@ -51,20 +54,46 @@ impl ModelCard {
         if let Some(confounder) = confounder.filter(|_| assignment.design != Design::Observational) {
             (assignment.design, assignment.depends_on) = (Design::Observational, vec![confounder]);
         }
-        let mut card = Self {
+        Ok(Self {
             patients: cohort.patient_count(),
             visits: cohort.visit_count(),
             support: cohort.support(),
-            data_hash: cohort.hash(),
+            data_hash: String::new(),
             summary: Vec::new(),
             warnings: Vec::new(),
             treatments_differ: Some(treatments_differ),
             assignment: Some(assignment),
             evidence,
+            secondary_held_out: BTreeMap::new(),
             findings: Findings { modifiers, effects: effects.unwrap_or(findings.effects), ..findings },
-        };
-        card.summary = summary::of(&card, &cohort.schema);
-        Ok(card)
+        })
+    }
+
+    fn is_observational(&self) -> bool {
+        self.assignment.as_ref().is_some_and(|it| it.design == Design::Observational)
+    }
+
+    /// Adds nothing unless the main outcome is a time to an event.
+    pub fn add_survival(&mut self, recorded: &Cohort, completion: &Completion, progress: &Progress) -> Result<()> {
+        if let Some(risks) = &completion.risks {
+            (self.evidence.risk_contrasts, self.evidence.survival) =
+                risks_and_curves(recorded, risks, self.is_observational(), progress)?;
+        }
+        Ok(())
+    }
+
+    /// `cohort` has it as its only outcome.
+    pub fn add_secondary(&mut self, cohort: Cohort, held_out: HeldOut, progress: &Progress) -> Result<()> {
+        let (name, reference) = (cohort.schema.outcome.name.clone(), &self.evidence.contrasts[0].reference);
+        let contrasts = contrasts(cohort, reference, self.is_observational(), progress)?;
+        self.evidence.secondary_contrasts.insert(name.clone(), contrasts);
+        self.secondary_held_out.insert(name, held_out);
+        Ok(())
+    }
+
+    /// The last step, with the visits as they were recorded.
+    pub fn summarised(self, recorded: &Cohort) -> Self {
+        Self { summary: summary::of(&self, &recorded.schema), data_hash: recorded.hash(), ..self }
     }
 }
 

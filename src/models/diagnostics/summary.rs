@@ -2,7 +2,7 @@
 
 use super::assignment::{Assignment, Design};
 use super::card::{Band, DEFAULT_MIN_SUPPORT, Estimate, Findings, ModelCard};
-use crate::domain::{OutcomeKind, Schema};
+use crate::domain::{Outcome, OutcomeKind, Schema};
 use crate::error::{listed, quoted};
 use crate::models::evidence::{Benefit, Contrast, Evidence, Rule, Scope};
 use crate::numerics::significant;
@@ -24,8 +24,10 @@ pub fn of(card: &ModelCard, schema: &Schema) -> Vec<String> {
     let narrow = treatments_where(&|treatment| overlap(treatment).is_some_and(|share| share < POOR_OVERLAP));
     let looks_randomised = assignment.as_ref().is_some_and(|it| it.design == Design::LooksRandomised);
     let sentences = [
-        evidence.benefit.as_ref().map(|benefit| on_benefit(benefit, schema)),
+        evidence.benefit.as_ref().map(|benefit| on_benefit(benefit, schema) + if schema.secondary.is_empty() { "" } else { " That counts the main outcome alone." }),
         on_contrasts(card, schema),
+        on_risk(evidence, schema),
+        on_secondary(evidence, schema),
         on_withheld(&evidence.contrasts),
         (!findings.modifiers.is_empty()).then(|| format!("How the treatments compare depends on {}, so the best on average need not be a patient's best.", listed(&findings.modifiers))),
         evidence.rule.as_ref().map(|rule| on_rule(rule, schema)),
@@ -40,20 +42,23 @@ pub fn of(card: &ModelCard, schema: &Schema) -> Vec<String> {
     sentences.into_iter().flatten().collect()
 }
 
-/// A difference in the outcome, with its interval.
-fn amount(estimate: Estimate, schema: &Schema) -> String {
-    let is_chance = matches!(schema.outcome.kind, OutcomeKind::YesNo { .. });
+/// A difference in an outcome, with its interval.
+fn amount(estimate: Estimate, outcome: &Outcome) -> String {
+    in_units(estimate, matches!(outcome.kind, OutcomeKind::YesNo { .. }))
+}
+
+fn in_units(estimate: Estimate, is_chance: bool) -> String {
     let (scale, unit) = if is_chance { (100.0, " percentage points") } else { (1.0, "") };
     let Estimate { value, low, high } = estimate.map(|value| significant(scale * value, 3) + 0.0);
     format!("{value}{unit} (95% interval {low} to {high})")
 }
 
 fn on_benefit(Benefit { over_best_single, over_usual_care, best_single, .. }: &Benefit, schema: &Schema) -> String {
-    let (best, usual) = (quoted(best_single), amount(*over_usual_care, schema));
+    let (best, usual) = (quoted(best_single), amount(*over_usual_care, &schema.outcome));
     match (over_best_single.low > 0.0, over_usual_care.low > 0.0) {
         (true, _) => format!(
             "Personalising gains {} a visit over giving everyone {best}, and {usual} over the care that was given.",
-            amount(*over_best_single, schema)
+            amount(*over_best_single, &schema.outcome)
         ),
         (false, true) => format!(
             "Personalising shows no gain over giving everyone {best}. Following the model gains {usual} a visit over the care that was given."
@@ -67,9 +72,9 @@ fn on_benefit(Benefit { over_best_single, over_usual_care, best_single, .. }: &B
 /// It names the best treatment, and quotes the clearest contrast.
 fn on_contrasts(card: &ModelCard, schema: &Schema) -> Option<String> {
     let estimated = card.evidence.contrasts.iter().filter_map(|contrast| Some((contrast, contrast.estimate()?)));
-    let largest = |size: &dyn Fn(Estimate) -> f64| estimated.clone().max_by(|a, b| size(a.1).total_cmp(&size(b.1)));
     let merit = |estimate: Estimate| schema.outcome.goal.sign() * estimate.value;
-    let (best, (clearest, estimate)) = (largest(&merit)?, largest(&|it| it.value.abs() / (it.high - it.low + 1e-300))?);
+    let best = estimated.max_by(|a, b| merit(a.1).total_cmp(&merit(b.1)))?;
+    let (clearest, estimate) = clearest(&card.evidence.contrasts)?;
     let [treatment, reference] = [&clearest.treatment, &clearest.reference].map(|name| quoted(name));
     let finding = match (card.treatments_differ, schema.treatments.len()) {
         (Some(true), _) => {
@@ -86,16 +91,35 @@ fn on_contrasts(card: &ModelCard, schema: &Schema) -> Option<String> {
             100.0 * share
         )
     });
-    let outcome = match &schema.outcome.kind {
-        OutcomeKind::YesNo { yes, .. } => {
-            format!("the chance that {} is {}", quoted(&schema.outcome.name), quoted(yes))
-        }
-        OutcomeKind::Number(_) => quoted(&schema.outcome.name),
-    };
+    let outcome = schema.outcome.measure();
     Some(format!(
         "{finding} Against {reference}, {treatment} changes {outcome}{scope} by {}.{limit}",
-        amount(estimate, schema)
+        amount(estimate, &schema.outcome)
     ))
+}
+
+/// The contrast that lies the most standard errors from zero.
+fn clearest(contrasts: &[Contrast]) -> Option<(&Contrast, Estimate)> {
+    let clarity = |it: Estimate| it.value.abs() / (it.high - it.low + 1e-300);
+    let estimated = contrasts.iter().filter_map(|contrast| Some((contrast, contrast.estimate()?)));
+    estimated.max_by(|a, b| clarity(a.1).total_cmp(&clarity(b.1)))
+}
+
+fn on_change(Contrast { treatment, reference, .. }: &Contrast, measure: &str, amount: &str) -> String {
+    format!("Against {}, {} changes {measure} by {amount}.", quoted(reference), quoted(treatment))
+}
+
+fn on_risk(evidence: &Evidence, schema: &Schema) -> Option<String> {
+    let ((contrast, estimate), time) = (clearest(&evidence.risk_contrasts)?, schema.outcome.time()?);
+    Some(on_change(contrast, &format!("the risk of the event by {}", time.event_horizon), &in_units(estimate, true)))
+}
+
+fn on_secondary(evidence: &Evidence, schema: &Schema) -> Option<String> {
+    let sentences = schema.secondary.iter().filter_map(|outcome| {
+        let (contrast, estimate) = clearest(evidence.secondary_contrasts.get(&outcome.name)?)?;
+        Some(on_change(contrast, &outcome.measure(), &amount(estimate, outcome)))
+    });
+    sentences.reduce(|first, next| format!("{first} {next}"))
 }
 
 /// The first reason, with every treatment that it holds for.
@@ -110,7 +134,7 @@ fn on_rule(rule: &Rule, schema: &Schema) -> String {
         rule.branches.iter().map(|it| format!("{} if {}", quoted(&it.treatment), it.conditions.join(" and ")));
     format!(
         "A short rule gains {} a visit over the best single treatment: {}.",
-        amount(rule.over_best_single, schema),
+        amount(rule.over_best_single, &schema.outcome),
         Vec::from_iter(branches).join("; ")
     )
 }

@@ -76,5 +76,5 @@ impl Benefit {
 /// variance which the patients' parts show.
 pub fn of_learned_policy(comparisons: &Comparisons, mut gain: Influence) -> Estimate {
     gain.unseen += gain.standard_error().powi(2);
-    comparisons.estimate(&gain).map(|value| if value.abs() < comparisons.rounding() { 0.0 } else { value })
+    comparisons.estimate(&gain)
 }

@@ -79,7 +79,7 @@ pub struct Comparisons<'a> {
 impl<'a> Comparisons<'a> {
     pub fn of(scores: &'a Scores<'a>) -> Self {
         let (records, mut made, mut withheld) = (scores.records, Vec::new(), Vec::new());
-        let [least, most] = records.cohort.bounds();
+        let [least, most] = records.bounds;
         let is_positive = least.is_some_and(|least| least >= 0.0);
         for arm in 1..records.treatments.len() {
             if least.is_some() && least == most && !records.is_yes_no() {
@@ -125,7 +125,7 @@ impl<'a> Comparisons<'a> {
     /// A difference's estimate, within what two means of the outcome can differ by.
     pub fn estimate(&self, difference: &Influence) -> Estimate {
         let most = if self.scores.records.is_yes_no() { 1.0 } else { f64::INFINITY };
-        difference.estimate().map(|value| value.clamp(-most, most))
+        difference.estimate().map(|value| if value.abs() < self.rounding() { 0.0 } else { value.clamp(-most, most) })
     }
 
     /// In the schema's order.

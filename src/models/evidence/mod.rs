@@ -7,11 +7,13 @@ mod balance;
 mod basis;
 mod benefit;
 mod boosting;
+mod censoring;
 mod contrasts;
 mod courses;
 mod dropout;
 mod folds;
 mod grouping;
+mod hazards;
 mod influence;
 mod learner;
 mod records;
@@ -19,7 +21,10 @@ mod regression;
 mod rule;
 mod scores;
 mod subgroups;
+mod survival;
 mod trust;
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -31,6 +36,7 @@ use crate::models::{Effect, HeldOutRewards};
 use crate::progress::Progress;
 use balance::{Balance, Scales};
 pub use benefit::Benefit;
+pub use censoring::Completion;
 use contrasts::Comparisons;
 pub use contrasts::Contrast;
 pub use courses::Course;
@@ -39,6 +45,7 @@ pub use records::Scope;
 pub use rule::Rule;
 use scores::Scores;
 use subgroups::Subgroup;
+pub use survival::{SurvivalCurve, risks_and_curves};
 
 /// The chance of each kind of claim, where there is nothing to claim.
 const FALSE_ALARMS: f64 = 0.05;
@@ -49,7 +56,16 @@ pub struct Evidence {
     /// Each other treatment against the reference.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub contrasts: Vec<Contrast>,
-    /// From the default method, where the treatments can be compared.
+    /// The same for each secondary outcome.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub secondary_contrasts: BTreeMap<String, Vec<Contrast>>,
+    /// For a time to an event, the same for the risk of it by the horizon.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub risk_contrasts: Vec<Contrast>,
+    /// Of the commonest treatments.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub survival: Vec<SurvivalCurve>,
+    /// By the main outcome alone. From the default method, where the treatments can be compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub benefit: Option<Benefit>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -85,7 +101,7 @@ impl Analysis {
     pub fn of(cohort: &Cohort, is_observational: bool, rewards: &HeldOutRewards, progress: &Progress) -> Result<Self> {
         let records = &Records::of(cohort, is_observational);
         let courses = courses::of(cohort);
-        if records.treatments.len() < 2 || records.rows.is_empty() {
+        if !records.can_be_compared() {
             let evidence = Evidence { contrasts: contrasts::all_withheld(records), courses, ..Evidence::default() };
             return Ok(Self { evidence, ..Self::default() });
         }
@@ -107,6 +123,7 @@ impl Analysis {
                 balance,
                 courses,
                 corrected_for_dropout: records.dropout.is_some(),
+                ..Evidence::default()
             },
             modifiers,
         })
@@ -118,4 +135,19 @@ impl Analysis {
         let width = width + width.min(32) + 2 * arms;
         records::most_rows(width, arms).min(*visits) * (12 * width + 48 * arms + 150)
     }
+}
+
+/// Only the contrasts of an [`Analysis`]. They are against `reference`.
+pub fn contrasts(
+    mut cohort: Cohort,
+    reference: &str,
+    is_observational: bool,
+    progress: &Progress,
+) -> Result<Vec<Contrast>> {
+    cohort.schema.reference = Some(reference.to_owned());
+    let records = &Records::of(&cohort, is_observational);
+    if !records.can_be_compared() {
+        return Ok(contrasts::all_withheld(records));
+    }
+    Ok(Comparisons::of(&Scores::fit(records, progress)?).contrasts(is_observational))
 }

@@ -10,7 +10,7 @@ use super::dropout::Correction;
 use crate::domain::{Cohort, Schema, Visit, is_control};
 use crate::models::covariates::{Covariates, Moment, Past, Recall};
 use crate::models::inputs::Inputs;
-use crate::numerics::{Moments, quantile, random};
+use crate::numerics::{Moments, permutation, quantile, random};
 
 /// The commonest are compared.
 pub const MOST_TREATMENTS: usize = 32;
@@ -52,6 +52,8 @@ pub struct Records<'a> {
     /// Each patient's rows. Patients are in no order, so the first ones are a sample.
     pub patients: Vec<Range<usize>>,
     pub dropout: Option<Correction>,
+    /// As [`Cohort::bounds`].
+    pub bounds: [Option<f64>; 2],
     pub names: Vec<String>,
     /// (rows, names)
     pub covariates: Vec<f64>,
@@ -99,11 +101,43 @@ impl<'a> Records<'a> {
             rows,
             patients,
             dropout,
+            bounds: cohort.bounds(),
             names,
             covariates: Vec::new(),
         };
         order.into_iter().for_each(|patient| records.add(patient, &covariates, &inputs));
         records
+    }
+
+    /// Every visit with a treatment and an outcome, with what was known at it. The rarest treatments share an arm.
+    pub fn of_each_visit(cohort: &'a Cohort) -> Self {
+        let (covariates, support) = (Covariates::of(cohort, Recall::Nothing), cohort.support());
+        let mut treatments = Vec::from_iter(0..support.len());
+        treatments.sort_by_key(|&it| std::cmp::Reverse(support[it]));
+        treatments.truncate(MOST_TREATMENTS);
+        let table = covariates.table(cohort, &permutation(cohort.patient_count(), &mut random(0, 2)));
+        let row = |row: usize| {
+            let arm = treatments.iter().position(|&it| it == table.treatments[row]).unwrap_or(MOST_TREATMENTS - 1);
+            Row { visit: table.visits[row], arm, outcome: table.outcomes[row], weight: 1.0 }
+        };
+        let range = |start: &mut usize, own: &[usize]| Some(std::mem::replace(start, *start + own.len())..*start);
+        Self {
+            cohort,
+            scope: Scope::Visit,
+            reference: treatments[0],
+            rows: (0..table.visits.len()).map(row).collect(),
+            treatments,
+            patient_counts: Vec::new(),
+            patients: table.patients.chunk_by(|a, b| a == b).scan(0, range).collect(),
+            dropout: None,
+            bounds: [None; 2],
+            names: covariates.names(&Inputs::new(&cohort.schema)),
+            covariates: table.values,
+        }
+    }
+
+    pub fn can_be_compared(&self) -> bool {
+        self.treatments.len() > 1 && !self.rows.is_empty()
     }
 
     fn add(&mut self, patient: usize, covariates: &Covariates, inputs: &Inputs) {
@@ -132,7 +166,7 @@ impl<'a> Records<'a> {
             if !is_planned {
                 inputs.remember(&mut memory, visit);
                 covariates.remember(&mut past, visit);
-                visit.outcome.inspect(|&outcome| earlier.add(inputs.reward(outcome)));
+                visit.outcome.inspect(|&outcome| earlier.add(inputs.of_outcome(outcome)));
             }
         }
         self.patients.extend((self.rows.len() > start).then_some(start..self.rows.len()));

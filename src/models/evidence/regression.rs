@@ -1,4 +1,4 @@
-//! Linear and logistic regression, with a ridge for each group of columns that the data set (MacKay, 1992).
+//! Linear, logistic and Poisson regression, with a ridge for each group of columns that the data set (MacKay, 1992).
 
 use faer::linalg::solvers::{DenseSolveCore, Solve};
 use faer::{Col, Mat, Side};
@@ -18,23 +18,36 @@ pub enum Loss {
     Squared,
     /// For a target from 0 to 1.
     Logistic,
+    /// For a number of events, or such a number over its mean.
+    Poisson,
 }
 
 impl Loss {
     pub fn mean(self, score: f64) -> f64 {
-        if self == Self::Logistic { logistic(score) } else { score }
+        match self {
+            Self::Squared => score,
+            Self::Logistic => logistic(score),
+            Self::Poisson => score.min(10.0).exp(),
+        }
     }
 
     /// The residual and the loss's second derivative.
     pub fn slopes(self, target: f64, score: f64) -> [f64; 2] {
         let mean = self.mean(score);
-        [target - mean, if self == Self::Logistic { (mean * (1.0 - mean)).max(1e-6) } else { 1.0 }]
+        let curvature = match self {
+            Self::Squared => 1.0,
+            Self::Logistic => mean * (1.0 - mean),
+            // On average that of the mean alone, with which Newton's steps would overshoot.
+            Self::Poisson => f64::midpoint(mean, target),
+        };
+        [target - mean, curvature.max(1e-6)]
     }
 
     pub fn of(self, target: f64, score: f64) -> f64 {
         match self {
             Self::Squared => (target - score).powi(2),
             Self::Logistic => score.max(0.0) + (-score.abs()).exp().ln_1p() - target * score,
+            Self::Poisson => self.mean(score) - target * score,
         }
     }
 }

@@ -108,6 +108,9 @@ fn expected(records: &Records, learner: &Learner, folds: &Folds, is_imbalanced: 
     let outcomes: Moments = rows.iter().map(|row| row.outcome).collect();
     let (loss, centre, unit, offset) = match records.is_yes_no() {
         true => (Loss::Logistic, 0.0, 1.0, logit(outcomes.mean.clamp(1e-4, 1.0 - 1e-4))),
+        false if records.cohort.schema.outcome.is_count() && outcomes.mean > 0.0 => {
+            (Loss::Poisson, 0.0, outcomes.mean, 0.0)
+        }
         false => (Loss::Squared, outcomes.mean, outcomes.sd().max(1e-100), 0.0),
     };
     let example =

@@ -41,7 +41,13 @@ impl Family for Kds {
     }
 
     fn abilities(training: &Training) -> Abilities {
-        Abilities { plans: true, keeps_records: training.method != Method::Pomdp, is_slow: true, takes_teacher: false }
+        Abilities {
+            plans: true,
+            keeps_records: training.method != Method::Pomdp,
+            is_slow: true,
+            takes_secondary: true,
+            ..Abilities::default()
+        }
     }
 
     fn reads(training: &Training, setting: &str) -> bool {

@@ -11,18 +11,21 @@ use super::overlap::Overlap;
 use super::structure::Structure;
 use super::uncertainty::Uncertainty;
 use super::weights::{Dynamics, Layout, SCALARS, Weights};
+use crate::domain::survival::FollowUp;
 use crate::domain::{CohortSize, Schema, Visit};
 use crate::error::Result;
 use crate::models::covariates::{Moment, Past};
 use crate::models::family::{Family, Task, Trained};
 use crate::models::gaussians::{Gaussians, SAMPLES, packed};
 use crate::models::inputs::{Inputs, Knot, Memory};
-use crate::models::{Draws, Future, Latent, Method, Plan, Prediction, Predictor, Situation, Training};
+use crate::models::{Abilities, Draws, Future, Latent, Method, Plan, Prediction, Predictor, Situation, Training};
 use crate::numerics::neural::{Layers, Packing, matrix, values};
 use crate::numerics::{Arrays, damaged, dot, noise_table};
 
 /// What an extrapolated treatment's own uncertainty gains, in standard deviations of the outcome or in probits.
 const EXTRAPOLATION_SD: f64 = 0.7;
+/// In standard deviations of the outcome.
+const LEAST_NEWS: f64 = 0.2;
 
 pub struct Mixture {
     inputs: Inputs,
@@ -78,6 +81,10 @@ impl Family for Mixture {
 
     fn is_meant_by(training: &Training) -> bool {
         training.method == Method::SeqGsm && training.latent == Latent::Mixture
+    }
+
+    fn abilities(_: &Training) -> Abilities {
+        Abilities { takes_times: true, takes_secondary: true, ..Abilities::default() }
     }
 
     fn memory(size: &CohortSize, _: &Training) -> usize {
@@ -149,6 +156,20 @@ impl Mixture {
         let mut effects = values(&output.heads)?;
         let prognosis = effects.pop().expect("the last head is the prognosis") + values(&output.from_history)?[0];
         Ok(Addition { prognosis: prognosis.into(), effects, hidden: values(&output.hidden)? })
+    }
+
+    /// A visit's outcome on the scale of expected ones. A censored time counts as the mean that this patient's own
+    /// prediction gives it, so it moves nothing on average, and as missing where it adds next to nothing to that.
+    fn completed(&self, state: &State, visit: Visit) -> Result<Option<f64>> {
+        let outcome = &self.inputs.schema().outcome;
+        let is_open = |recorded: &f64| outcome.time().is_some_and(|time| time.is_open(FollowUp::of(*recorded)));
+        let Some((censored, treatment)) = visit.outcome.filter(is_open).zip(visit.treatment) else {
+            return Ok(visit.outcome.map(|recorded| outcome.completed(recorded, None)));
+        };
+        let means = self.posterior(state, visit.context, visit.day)?.mean().expect("Gaussians know their mean");
+        let expected = self.inputs.outcome(means[treatment]);
+        let completed = outcome.completed(censored, Some(expected));
+        Ok((completed - expected > LEAST_NEWS * self.inputs.outcome_unit()).then_some(completed))
     }
 
     /// The reward that the filter learns from, if any, and what a response surface adds to its prognosis.
@@ -245,6 +266,7 @@ impl Predictor for Mixture {
     }
 
     fn observe(&self, state: &mut State, visit: Visit) -> Result<()> {
+        let visit = Visit { outcome: self.completed(state, visit)?, ..visit };
         let inputs = self.inputs.row(&state.memory, visit.context, visit.day);
         let (addition, treatment) =
             (self.addition(state, &inputs)?, visit.treatment.unwrap_or(self.weights.treatments));
@@ -283,12 +305,8 @@ impl Predictor for Mixture {
                 let normal = f64::from(noise[(number + 1) * columns - 1 - step]);
                 let drift = if state.filter.visits == 0 { self.dynamics.first_drift } else { self.dynamics.drift };
                 let unit = self.nonlinear.as_ref().map_or(1.0, |it| it.unit(&self.unclipped, state.at(context, day)));
-                let reward = self.weights.likelihood.sample(
-                    expected,
-                    unit * unit * self.chance.min(drift + self.dynamics.noise),
-                    normal,
-                );
-                Ok(Some(self.inputs.outcome(reward)))
+                let noise = unit * unit * self.chance.min(drift + self.dynamics.noise);
+                Ok(Some(self.inputs.sample(expected, noise, normal)))
             })
         };
         (0..SAMPLES).filter_map(|number| future(number).transpose()).collect()

@@ -24,6 +24,7 @@ fn untidy_cohort(yes_no: bool, random: &mut Random) -> Cohort {
             treatments: ["x", "y", "z"].map(String::from).into(),
             outcome,
             features,
+            secondary: Vec::new(),
             log_gap: None,
             reference: None,
         },
@@ -36,7 +37,13 @@ fn untidy_cohort(yes_no: bool, random: &mut Random) -> Cohort {
             let treatment = Some(random.random_range(0..=TREATMENTS)).filter(|&treatment| treatment < TREATMENTS);
             let context = &[age, f64::from(random.random_bool(0.5))];
             cohort.push(
-                Visit { context, day: None, treatment, outcome: random.random_bool(0.8).then_some(outcome) },
+                Visit {
+                    context,
+                    day: None,
+                    treatment,
+                    outcome: random.random_bool(0.8).then_some(outcome),
+                    secondary: &[],
+                },
                 None,
             );
         }

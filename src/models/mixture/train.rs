@@ -64,7 +64,9 @@ fn linear_or_not(linear: Search, seed: u64, progress: &Progress) -> Result<Train
     };
 
     // With one visit each the filter has nothing to add, and the surface holds a linear model among its own.
-    if repeats && !lacks_fit(linear, &weights) {
+    // A long tail needs the surface's scale: the linear filter would discount it, and expect less than nothing.
+    let may_be_linear = repeats && !linear.data.examples.cohort.schema.outcome.has_a_long_tail();
+    if may_be_linear && !lacks_fit(linear, &weights) {
         return kept_linear();
     }
     let recall = if repeats { Recall::AllVisits } else { Recall::Nothing };
@@ -74,7 +76,7 @@ fn linear_or_not(linear: Search, seed: u64, progress: &Progress) -> Result<Train
     let (search, trial) = (residuals.search(linear), residuals.best_trial(linear, random, &progress.part(0.9, 0.96))?);
     let forecasts = residuals.forecasts(search, &trial);
     let error = |forecasts: &[Forecast]| linear.squared_errors(forecasts).iter().sum::<f64>();
-    if repeats && error(&forecasts) >= error(&held_out) {
+    if may_be_linear && error(&forecasts) >= error(&held_out) {
         return kept_linear();
     }
 

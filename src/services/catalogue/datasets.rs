@@ -25,6 +25,8 @@ pub struct Dataset {
     /// Visits by treatment.
     pub treatments: BTreeMap<String, usize>,
     pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secondary: Vec<Outcome>,
     pub features: Vec<Feature>,
     pub warnings: Vec<Warning>,
 }
@@ -39,6 +41,7 @@ impl Dataset {
             visits: cohort.visit_count(),
             treatments: cohort.schema.treatments.iter().cloned().zip(counts).collect(),
             outcome: cohort.schema.outcome.clone(),
+            secondary: cohort.schema.secondary.clone(),
             features: cohort.schema.features.clone(),
             warnings: warnings.clone(),
         }

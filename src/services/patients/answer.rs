@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::domain::Warning;
+use crate::domain::{OutcomeWeights, Warning};
 use crate::services::option::TreatmentOption;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -22,6 +22,9 @@ pub struct Answer {
     /// Every allowed treatment, best first.
     pub options: Vec<TreatmentOption>,
     pub excluded: Vec<String>,
+    /// Those that ranked the options.
+    #[serde(default, skip_serializing_if = "OutcomeWeights::is_empty")]
+    pub weights: OutcomeWeights,
     /// The chance of each of the model's subtypes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subtypes: Option<Vec<f64>>,
@@ -39,8 +42,14 @@ pub struct Answer {
 pub struct Reason {
     pub visit: i64,
     pub treatment: String,
+    /// Of a secondary outcome. Absent for the main one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub outcome: Value,
+    /// For a time, whether it ended in the event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<bool>,
     /// How far it moved the recommended treatment against the mean of the other options, when it was learned.
-    /// In the outcome's units; positive is in the recommendation's favour.
+    /// In the main outcome's units; positive is in the recommendation's favour.
     pub shift: f64,
 }

@@ -52,6 +52,7 @@ pub(super) fn answer(id: String, past: &CachedBelief, inputs: &DecisionInputs, v
     let decision = serving.decide(&**belief, &Situation { context: &context, day, allowed: &allowed })?;
     decision.check()?;
     let ranking = decision.ranking(&allowed);
+    warnings.extend(decision.close_call(&ranking, schema, &serving.weights));
     // In the schema's order and not by rank, so that a small edit seldom changes the pick.
     let picked = pick(&decision.probabilities, inputs.uniform);
     Ok(Answer {
@@ -64,11 +65,12 @@ pub(super) fn answer(id: String, past: &CachedBelief, inputs: &DecisionInputs, v
         exploratory: picked != ranking[0],
         options: ranking.iter().map(|&treatment| TreatmentOption::new(model, &decision, treatment)).collect(),
         excluded: eligibility.excluded_names(),
+        weights: serving.weights.clone(),
         subtypes: decision
             .subtypes
             .map(|probabilities| probabilities.into_iter().map(|chance| (chance * 1e9).round() / 1e9).collect()),
         phi: decision.phi.map(rounded),
-        reasons: past.reasons(picked, &ranking),
+        reasons: past.reasons(picked, &ranking, &serving.weights),
         warnings,
     })
 }

@@ -13,7 +13,8 @@ use super::belief_cache::CachedBelief;
 use super::chart::{Draft, Edit, Patients, Request, Tagged};
 use super::time::{checked_time, is_postdated};
 use super::visit::{PastVisit, history_rows, same_context};
-use crate::domain::{Context, Schema};
+use crate::decision::Protocol;
+use crate::domain::{Context, OutcomeWeights, Schema};
 use crate::error::{Error, Result, require};
 use crate::ids::{digest, new_id, now};
 use crate::models::Model;
@@ -35,6 +36,9 @@ pub struct Ask {
     pub context: Context,
     /// Treatments to leave out at this visit. Absent: those that were last sent for it.
     pub exclude: Option<Vec<String>>,
+    /// For this question only, over the patient's and the program's.
+    #[serde(default)]
+    pub weights: OutcomeWeights,
     /// Names of features, or `at`, whose far values are right; `patient` for a new id that looks like another's.
     #[serde(default)]
     pub confirmed: Vec<String>,
@@ -56,6 +60,8 @@ pub struct AskWithHistory {
     pub context: Context,
     #[serde(default)]
     pub exclude: Vec<String>,
+    #[serde(default)]
+    pub weights: OutcomeWeights,
     #[serde(default)]
     pub confirmed: Vec<String>,
     #[schema(value_type = Option<String>, format = DateTime)]
@@ -113,12 +119,18 @@ impl Edit for Ask {
             Some(names) => in_schema_order(model.schema(), names)?,
             None => draft.current_exclude()?,
         };
-        let key = &draft.request.key;
+        let (key, weights) = (&draft.request.key, draft.served.weights(&self.weights, &draft.own_weights()?)?);
         let inputs = DecisionInputs {
             from_record: self.from_record.clone(),
             standing: json::read(&draft.patient.exclusions)?,
             key: self.key.as_ref().map(digest),
-            ..inputs(&draft.served, exclude, self.at, patients.uniform(&[&key.program, &key.name, &number.to_string()]))
+            ..inputs(
+                &draft.served,
+                weights,
+                exclude,
+                self.at,
+                patients.uniform(&[&key.program, &key.name, &number.to_string()]),
+            )
         };
         let open = draft.recent.pop_if(|visit| visit.treatment.is_none());
         let at = self.at.map(|at| checked_time(at, &self.confirmed, open.as_ref())).transpose()?;
@@ -155,10 +167,16 @@ fn in_schema_order(schema: &Schema, exclude: &[String]) -> Result<Vec<String>> {
     Ok(indices.into_iter().map(|index| schema.treatments[index].clone()).collect())
 }
 
-fn inputs(served: &Served, exclude: Vec<String>, at: Option<Timestamp>, uniform: f64) -> DecisionInputs {
+fn inputs(
+    served: &Served,
+    weights: OutcomeWeights,
+    exclude: Vec<String>,
+    at: Option<Timestamp>,
+    uniform: f64,
+) -> DecisionInputs {
     DecisionInputs {
         model: served.model.id.clone(),
-        serving: served.serving.clone(),
+        serving: Protocol { weights, ..served.serving.clone() },
         exclude,
         standing: Vec::new(),
         uniform,
@@ -184,7 +202,8 @@ impl Patients {
         let context = json::write(&ask.context);
         let facts: Vec<_> = history.iter().map(|row| (&row.context, &row.treatment, row.outcome)).collect();
         let uniform = self.uniform(&[program, &json::write(&facts), &context]);
-        let inputs = inputs(&served, in_schema_order(schema, &ask.exclude)?, ask.at, uniform);
+        let weights = served.weights(&ask.weights, &OutcomeWeights::default())?;
+        let inputs = inputs(&served, weights, in_schema_order(schema, &ask.exclude)?, ask.at, uniform);
         let at = checked_time(ask.at.unwrap_or_else(now), &ask.confirmed, None)?;
         let visit = VisitRow { visit: history.len() as i64 + 1, at, context, ..VisitRow::default() };
         self.answer_afresh(new_id(), &served.model, &history, &inputs, &visit).await

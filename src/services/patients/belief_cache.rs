@@ -5,13 +5,16 @@ use serde::{Deserialize, Serialize};
 use super::answer::Reason;
 use super::time::day_of;
 use super::visit::encoded;
+use crate::domain::OutcomeWeights;
+use crate::domain::survival::FollowUp;
 use crate::error::Result;
 use crate::models::{Belief, Model};
 use crate::numerics::rounded;
 use crate::store::{PatientRow, VisitRow};
 
 /// Raise it whenever any model's state changes in shape or meaning. A belief of another format is rebuilt from the visits.
-const FORMAT: u8 = 3;
+const FORMAT: u8 = 4;
+/// For each outcome.
 const KEPT_ATTRIBUTIONS: usize = 8;
 const REASONS: usize = 3;
 
@@ -20,6 +23,9 @@ const REASONS: usize = 3;
 struct Attribution {
     visit: i64,
     treatment: String,
+    /// Of the outcome in the schema.
+    index: usize,
+    /// As it was recorded.
     outcome: f64,
     /// The change in each treatment's worth.
     shifts: Vec<f32>,
@@ -27,7 +33,7 @@ struct Attribution {
 
 impl Attribution {
     /// A shift that all treatments share changes no choice.
-    fn weight(&self) -> f32 {
+    fn size(&self) -> f32 {
         let shifts = || self.shifts.iter().copied();
         shifts().fold(f32::MIN, f32::max) - shifts().fold(f32::MAX, f32::min)
     }
@@ -68,30 +74,45 @@ impl<'a> CachedBelief<'a> {
     }
 
     fn update(&mut self, row: &VisitRow, is_attributed: bool) -> Result<()> {
-        let (schema, given) = (self.model.schema(), row.treatment.as_ref().zip(row.outcome));
-        let Some((treatment, outcome)) = given.filter(|_| is_attributed) else {
+        let schema = self.model.schema();
+        let Some(treatment) = row.treatment.as_ref().filter(|_| is_attributed) else {
             return encoded(row, schema, |visit| self.belief.observe(visit))?;
         };
-        if let Some(shifts) = encoded(row, schema, |visit| self.belief.learn(visit))?? {
-            let shifts = shifts.into_iter().map(|shift| shift as f32).collect();
-            let attribution = Attribution { visit: row.visit, treatment: treatment.clone(), outcome, shifts };
-            let weight = attribution.weight();
-            self.attributions.insert(self.attributions.partition_point(|kept| kept.weight() > weight), attribution);
-            self.attributions.truncate(KEPT_ATTRIBUTIONS);
+        encoded(row, schema, |recorded| {
+            for (index, shifts) in self.belief.learn(recorded)? {
+                let outcome = recorded.outcome_at(index).expect("only an outcome teaches");
+                let shifts = shifts.into_iter().map(|shift| shift as f32).collect();
+                self.keep(Attribution { visit: row.visit, treatment: treatment.clone(), index, outcome, shifts });
+            }
+            Ok(())
+        })?
+    }
+
+    /// They are kept by outcome, and within one the largest first.
+    fn keep(&mut self, new: Attribution) {
+        let (kept, index, size) = (&mut self.attributions, new.index, new.size());
+        kept.insert(kept.partition_point(|it| it.index < index || it.index == index && it.size() > size), new);
+        let beyond = kept.partition_point(|it| it.index < index) + KEPT_ATTRIBUTIONS;
+        if kept.get(beyond).is_some_and(|it| it.index == index) {
+            kept.remove(beyond);
         }
-        Ok(())
     }
 
     /// The outcomes that moved `picked` most against the other `options`.
-    pub fn reasons(&self, picked: usize, options: &[usize]) -> Vec<Reason> {
+    pub fn reasons(&self, picked: usize, options: &[usize], weights: &OutcomeWeights) -> Vec<Reason> {
         let reason = |attribution: &Attribution| {
+            let outcome = self.model.schema().outcome_at(attribution.index);
+            let name = (attribution.index > 0).then(|| outcome.name.clone());
+            let weight = name.as_ref().map_or(1.0, |name| weights.of(name));
             let leads =
                 options.iter().map(|&option| f64::from(attribution.shifts[picked] - attribution.shifts[option]));
             Reason {
                 visit: attribution.visit,
                 treatment: attribution.treatment.clone(),
-                outcome: self.model.schema().outcome.show(attribution.outcome),
-                shift: rounded(leads.sum::<f64>() / (options.len() - 1).max(1) as f64),
+                name,
+                outcome: outcome.show(attribution.outcome),
+                event: outcome.time().map(|_| FollowUp::of(attribution.outcome).event),
+                shift: rounded(weight * leads.sum::<f64>() / (options.len() - 1).max(1) as f64),
             }
         };
         let unseen = 1e-4 * self.model.schema().outcome.scale().sd;

@@ -9,9 +9,9 @@ use super::chart::{Patients, Request};
 use super::visit::encoded;
 use crate::decision::Eligibility;
 use crate::domain::{Context, FeatureKind, Schema, Warning, days};
-use crate::error::{Error, Result, quoted, require};
+use crate::error::{Result, quoted, require};
 use crate::ids::now;
-use crate::models::{Future, Plan};
+use crate::models::{Belief, Future, Plan, check_finite};
 use crate::numerics::{Moments, quantile, rounded};
 use crate::{json, limits};
 
@@ -46,14 +46,23 @@ pub struct Forecast {
 #[derive(Debug, Serialize, ToSchema)]
 pub struct ForecastStep {
     pub treatment: String,
+    #[serde(flatten)]
+    pub main: OutcomeForecast,
+    /// The same for each secondary outcome.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub outcomes: BTreeMap<String, OutcomeForecast>,
+    /// At the visit after this step, where the model predicts them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub features: BTreeMap<String, FeatureForecast>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct OutcomeForecast {
     pub expected_outcome: f64,
     /// Holds the outcome itself nine times in ten, so it is wider than a recommendation's.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<f64>>)]
     pub interval: Option<[f64; 2]>,
-    /// At the visit after this step, where the model predicts them.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub features: BTreeMap<String, FeatureForecast>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -75,8 +84,12 @@ fn spread(mut values: Vec<f64>) -> (f64, [f64; 2]) {
     (rounded(mean), [quantile(&mut values, 0.05).min(mean), quantile(&mut values, 0.95).max(mean)].map(rounded))
 }
 
-fn step(schema: &Schema, treatment: usize, futures: &[Future], step: usize) -> ForecastStep {
+fn outcome_at(futures: &[Future], step: usize) -> OutcomeForecast {
     let (expected_outcome, interval) = spread(futures.iter().map(|future| future.outcomes[step]).collect());
+    OutcomeForecast { expected_outcome, interval: (futures.len() > 1).then_some(interval) }
+}
+
+fn features_at(schema: &Schema, futures: &[Future], step: usize) -> BTreeMap<String, FeatureForecast> {
     let mut features = BTreeMap::new();
     for (index, feature) in schema.features.iter().enumerate() {
         let values = futures.iter().filter_map(|future| Some(future.contexts.get(step)?[index]));
@@ -99,12 +112,30 @@ fn step(schema: &Schema, treatment: usize, futures: &[Future], step: usize) -> F
         };
         features.insert(feature.name.clone(), forecast);
     }
-    ForecastStep {
+    features
+}
+
+fn forecast(belief: &dyn Belief, context: &[f64], Plan { treatments, schema }: Plan) -> Result<Forecast> {
+    let futures = |(schema, belief): (&Schema, &dyn Belief)| {
+        let futures = belief.forecast(context, Some(days(now())), &Plan { treatments, schema })?;
+        require!(!futures.is_empty(), "no_forecast", "this program's model predicts no outcomes");
+        check_finite(futures.iter().flat_map(|future| &future.outcomes)).map(|()| futures)
+    };
+    // Those of each outcome, after the whole belief's own where that is another.
+    let each = belief.each_outcome();
+    let whole = (each.is_empty() || belief.is_of_a_sum()).then_some((schema, belief));
+    let all = whole.into_iter().chain(each).map(futures).collect::<Result<Vec<_>>>()?;
+    let by_outcome = &all[all.len() - schema.outcomes().count()..];
+    let step = |(step, &treatment): (usize, &usize)| ForecastStep {
         treatment: schema.treatments[treatment].clone(),
-        expected_outcome,
-        interval: (futures.len() > 1).then_some(interval),
-        features,
-    }
+        main: outcome_at(&by_outcome[0], step),
+        outcomes: (schema.secondary.iter().zip(&by_outcome[1..]))
+            .map(|(outcome, futures)| (outcome.name.clone(), outcome_at(futures, step)))
+            .collect(),
+        features: features_at(schema, &all[0], step),
+    };
+    let steps = Vec::from_iter(treatments.iter().enumerate().map(step));
+    Ok(Forecast { plan: steps.iter().map(|step| step.treatment.clone()).collect(), steps })
 }
 
 impl Plans {
@@ -165,20 +196,10 @@ impl Patients {
         let work = || {
             let mut belief = model.predictor.new_belief();
             history.iter().try_for_each(|row| encoded(row, schema, |visit| belief.observe(visit))?)?;
-            let forecast = |treatments: &Vec<usize>| {
-                let futures = belief.forecast(&context, Some(days(now())), &Plan { treatments, schema })?;
-                require!(!futures.is_empty(), "no_forecast", "this program's model predicts no outcomes");
-                if !futures.iter().flat_map(|future| &future.outcomes).all(|outcome| outcome.is_finite()) {
-                    return Err(Error::internal("the model's forecast is not a number"));
-                }
-                let steps: Vec<_> = treatments
-                    .iter()
-                    .enumerate()
-                    .map(|(index, &treatment)| step(schema, treatment, &futures, index))
-                    .collect();
-                Ok(Forecast { plan: steps.iter().map(|step| step.treatment.clone()).collect(), steps })
-            };
-            plans.iter().map(forecast).collect::<Result<Vec<_>>>()
+            plans
+                .iter()
+                .map(|treatments| forecast(&*belief, &context, Plan { treatments, schema }))
+                .collect::<Result<Vec<_>>>()
         };
         let forecasts = self.models.compute(true, work).await?;
         if draft.patient.version > 0 {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::answering::DecisionInputs;
 use super::chart::{Patients, Request};
+use super::outcomes::recorded_outcomes;
 use crate::domain::Context;
 use crate::error::{Error, Result};
 use crate::json;
@@ -22,7 +23,8 @@ pub struct Present {
 pub struct ClosedVisit {
     pub visit: i64,
     pub at: Timestamp,
-    pub outcome: Option<f64>,
+    /// One for each of the schema's outcomes.
+    pub outcomes: Vec<Option<f64>>,
 }
 
 pub struct OpenVisit {
@@ -50,10 +52,10 @@ impl Patients {
             entered.retain(|name, _| !inputs.iter().any(|inputs| inputs.from_record.contains(name)));
             Ok(OpenVisit { visit: row.visit, at: time_of(&row)?, entered })
         });
-        let last = draft
-            .recent
-            .last()
-            .map(|row| time_of(row).map(|at| ClosedVisit { visit: row.visit, at, outcome: row.outcome }));
+        let last = draft.recent.last().map(|row| -> Result<_> {
+            let outcomes = recorded_outcomes(row, draft.served.model.schema())?;
+            Ok(ClosedVisit { visit: row.visit, at: time_of(row)?, outcomes })
+        });
         Ok(Present {
             last: last.transpose()?,
             tag: (draft.patient.version > 0).then(|| draft.tag()),

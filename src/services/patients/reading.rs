@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::chart::{Draft, Patients, Request, Tagged};
 use super::visit::VisitView;
 use crate::decision::Eligibility;
+use crate::domain::OutcomeWeights;
 use crate::error::{Error, Kind, Result};
 use crate::json;
 use crate::models::Model;
@@ -27,6 +28,10 @@ pub struct Patient {
     pub ruled_out: Vec<String>,
     /// The treatments that the next question leaves out unless it sends its own `exclude`.
     pub exclude: Vec<String>,
+    /// The patient's own, from their preferences.
+    #[serde(skip_serializing_if = "OutcomeWeights::is_empty")]
+    #[schema(required = false)]
+    pub weights: OutcomeWeights,
     // Last, since a long chart is sent as this with no visits, and then those.
     pub visits: Vec<VisitView>,
 }
@@ -41,6 +46,7 @@ impl Patient {
             ruled_out: Eligibility::new(&draft.served.formulary(), &[], &exclusions, &mut Vec::new()).excluded_names(),
             exclusions,
             exclude: draft.current_exclude()?,
+            weights: draft.own_weights()?.known_to(schema),
             visits: visits.iter().map(|visit| VisitView::new(visit, schema)).collect::<Result<_>>()?,
         })
     }
@@ -72,7 +78,8 @@ impl Pieces {
     /// Some items of the JSON list of visits, and after the last of them the end of the chart.
     async fn next(&mut self) -> Result<String> {
         let schema = self.model.schema();
-        let count = (PIECE_BYTES / (OPTION_BYTES * schema.treatments.len())).min(128) as i64;
+        let count =
+            (PIECE_BYTES / (OPTION_BYTES * schema.treatments.len() * schema.outcomes().count())).clamp(1, 128) as i64;
         let numbers = self.next..=self.next + count - 1;
         self.next += count;
         let mut text = String::new();

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::chart::{Draft, Edit, Patients, Request, Tagged};
+use super::outcomes::{SecondaryOutcomes, check_together, merge_secondary, stored_secondary};
 use super::time::checked_time;
 use super::visit::{VisitView, audited, revision, same_facts};
 use crate::domain::{Context, Schema};
@@ -21,16 +22,23 @@ pub struct VisitPatch {
     /// What was really given; `other` for a treatment that the model does not know.
     #[serde(deserialize_with = "present")]
     pub treatment: Option<Option<String>>,
-    /// A number, or for a yes/no outcome a boolean or its label.
+    /// A number; for a yes/no outcome a boolean or its label; for a scale, its level.
     #[serde(deserialize_with = "present")]
     pub outcome: Option<Option<Value>>,
+    /// For a time to an event: whether it ended in the event. Until that is said, the time counts as censored.
+    #[serde(deserialize_with = "present")]
+    pub event: Option<Option<bool>>,
+    /// Secondary outcomes, by name. A time is written `{"outcome": 120, "event": false}`.
+    #[serde(deserialize_with = "present")]
+    #[schema(value_type = Option<Object>)]
+    pub outcomes: Option<Option<SecondaryOutcomes>>,
     #[serde(deserialize_with = "present")]
     #[schema(value_type = Option<Object>)]
     pub context: Option<Option<Context>>,
     #[serde(deserialize_with = "present")]
     #[schema(value_type = String, format = DateTime, required = false)]
     pub at: Option<Timestamp>,
-    /// Names of features, `outcome` or `at`, whose far values are right.
+    /// Names of features or secondary outcomes, `outcome` or `at`, whose far values are right.
     pub confirmed: Vec<String>,
 }
 
@@ -41,7 +49,15 @@ impl VisitPatch {
             after.treatment = treatment.as_deref().map(|name| schema.given_treatment(name)).transpose()?;
         }
         if let Some(outcome) = &self.outcome {
-            after.outcome = outcome.as_ref().map(|value| schema.outcome.read(value, &self.confirmed)).transpose()?;
+            after.outcome =
+                outcome.as_ref().map(|value| schema.outcome.read("outcome", value, &self.confirmed)).transpose()?;
+        }
+        // Clearing a time clears its event.
+        after.event = self.event.unwrap_or(after.outcome.and(before.event));
+        match &self.outcomes {
+            Some(Some(patch)) => merge_secondary(&mut after, patch, schema, &self.confirmed)?,
+            Some(None) => after.outcomes = None,
+            None => {}
         }
         if let Some(at) = self.at {
             after.at = checked_time(at, &self.confirmed, Some(before))?;
@@ -59,12 +75,7 @@ impl VisitPatch {
             Some(None) => after.context = "{}".to_owned(),
             None => {}
         }
-        require!(
-            after.treatment.is_some() || after.outcome.is_none(),
-            "missing_treatment",
-            "an outcome needs the treatment that was given"
-        );
-        Ok(after)
+        check_together(&after, schema).map(|()| after)
     }
 }
 
@@ -85,9 +96,13 @@ impl Edit for Patch<'_> {
         );
         let view = VisitView::new(&after, model.schema())?;
         if !same_facts(&before, &after) {
+            let mut outcomes = stored_secondary(&after)?;
+            outcomes.extend(stored_secondary(&before)?);
             let filled = VisitRow {
                 treatment: before.treatment.clone().or(after.treatment.clone()),
                 outcome: before.outcome.or(after.outcome),
+                event: before.event.or(after.event),
+                outcomes: (!outcomes.is_empty()).then(|| json::write(&outcomes)),
                 ..revision(&before)
             };
             let entry = draft.entry(if same_facts(&filled, &after) { "record" } else { "correct" });

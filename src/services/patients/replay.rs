@@ -51,7 +51,8 @@ impl Patients {
 fn agrees(stored: &Value, again: &Value, unit: f64, outcome_unit: f64) -> bool {
     match (stored, again) {
         (Value::Object(members), _) => members.iter().all(|(name, stored)| {
-            let is_outcome = matches!(name.as_str(), "expected_outcome" | "interval" | "long_term_value" | "shift");
+            let is_outcome =
+                matches!(name.as_str(), "expected_outcome" | "interval" | "utility" | "long_term_value" | "shift");
             agrees(stored, &again[name], if is_outcome { outcome_unit } else { 1.0 }, outcome_unit)
         }),
         (Value::Array(stored), Value::Array(again)) => {

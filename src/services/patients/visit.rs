@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::answer::Answer;
+use super::outcomes::{SecondaryOutcomes, check_together, enter_secondary, main_outcome, secondary_outcomes};
 use super::time::{checked_time, day_of};
 use crate::domain::{Context, Schema, Visit};
 use crate::error::{Error, Result, require};
@@ -29,9 +30,14 @@ pub struct PastVisit {
     pub context: Context,
     /// Only the last visit may be without one, and is then open.
     pub treatment: Option<String>,
-    /// A number, or for a yes/no outcome a boolean or its label.
+    /// A number; for a yes/no outcome a boolean or its label; for a scale, its level.
     pub outcome: Option<Value>,
-    /// Names of features, `outcome` or `at`, whose far values are right.
+    /// For a time to an event: whether it ended in the event, or was censored.
+    pub event: Option<bool>,
+    /// Secondary outcomes, by name. A time is written `{"outcome": 120, "event": false}`.
+    #[schema(value_type = Option<Object>)]
+    pub outcomes: Option<SecondaryOutcomes>,
+    /// Names of features or secondary outcomes, `outcome` or `at`, whose far values are right.
     #[serde(default)]
     pub confirmed: Vec<String>,
     /// A visit that is sent back with the number that it was read with keeps it, as far as the order allows.
@@ -60,8 +66,13 @@ pub struct VisitView {
     /// Null while the visit is open.
     #[schema(required)]
     pub treatment: Option<String>,
-    /// A number, a boolean for a yes/no outcome, or null.
+    /// A number, a boolean for a yes/no outcome, a scale's level, or null.
     pub outcome: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub outcomes: Option<Box<RawValue>>,
     /// The last one made for this visit, as it was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Answer>)]
@@ -81,6 +92,8 @@ impl VisitView {
             context: json::read(&row.context)?,
             treatment: row.treatment.clone(),
             outcome: row.outcome.map_or(Value::Null, |outcome| schema.outcome.show(outcome)),
+            event: row.event,
+            outcomes: row.outcomes.as_deref().map(json::read).transpose()?,
             feedback: Vec::new(),
             recommendation: row.answer.as_deref().map(json::read).transpose()?,
         })
@@ -91,12 +104,21 @@ impl VisitView {
 pub(super) fn audited(row: &VisitRow) -> Result<Value> {
     let context: Value = json::read(&row.context)?;
     let at = (!row.undated).then_some(&row.at);
-    Ok(serde_json::json!({"at": at, "context": context, "treatment": row.treatment, "outcome": row.outcome}))
+    let mut values =
+        serde_json::json!({"at": at, "context": context, "treatment": row.treatment, "outcome": row.outcome});
+    if let Some(event) = row.event {
+        values["event"] = event.into();
+    }
+    if let Some(outcomes) = &row.outcomes {
+        values["outcomes"] = json::read(outcomes)?;
+    }
+    Ok(values)
 }
 
 /// Whether two rows say the same about their visit.
 pub(super) fn same_facts(a: &VisitRow, b: &VisitRow) -> bool {
     (&a.at, a.undated, &a.treatment, a.outcome) == (&b.at, b.undated, &b.treatment, b.outcome)
+        && (a.event, &a.outcomes) == (b.event, &b.outcomes)
         && same_context(&a.context, &b.context)
 }
 
@@ -125,7 +147,7 @@ pub(super) fn history_rows<'a>(
     let most = limits::HISTORY_VISITS;
     require!(visits.len() <= most, "history_too_long", "{field} has {} visits; the limit is {most}", visits.len());
     require!(
-        confirmed.len() <= limits::FEATURES + 3,
+        confirmed.len() <= limits::FEATURES + limits::SECONDARY_OUTCOMES + 3,
         "invalid_field",
         "confirmed lists more names than a model can have"
     );
@@ -149,7 +171,7 @@ pub(super) fn history_rows<'a>(
             "at is before that of an earlier visit; list visits oldest first"
         );
         latest = latest.max(at);
-        Ok(VisitRow {
+        let mut row = VisitRow {
             visit: index as i64 + 1,
             at: match at {
                 Some(at) => checked_time(at, &confirmed, stored(index))?,
@@ -158,9 +180,19 @@ pub(super) fn history_rows<'a>(
             undated: at.is_none(),
             context: json::write(&visit.context),
             treatment: visit.treatment.as_deref().map(|name| schema.given_treatment(name)).transpose()?,
-            outcome: visit.outcome.as_ref().map(|value| schema.outcome.read(value, &confirmed)).transpose()?,
+            outcome: visit
+                .outcome
+                .as_ref()
+                .map(|value| schema.outcome.read("outcome", value, &confirmed))
+                .transpose()?,
+            event: visit.event,
             ..VisitRow::default()
-        })
+        };
+        visit
+            .outcomes
+            .iter()
+            .try_for_each(|sent| enter_secondary(&mut row, sent, stored(index), schema, &confirmed))?;
+        check_together(&row, schema).map(|()| row)
     };
     let in_place = |index, error: Error| Error { detail: format!("{field}[{index}]: {error}"), ..error };
     visits.iter().enumerate().map(|(index, visit)| row(index, visit).map_err(|error| in_place(index, error))).collect()
@@ -170,5 +202,6 @@ pub(super) fn history_rows<'a>(
 pub(super) fn encoded<T>(row: &VisitRow, schema: &Schema, reader: impl FnOnce(Visit) -> T) -> Result<T> {
     let context = schema.encode_context(&json::read(&row.context)?);
     let treatment = row.treatment.as_deref().and_then(|name| schema.find_treatment(name));
-    Ok(reader(Visit { context: &context, day: day_of(row), treatment, outcome: row.outcome }))
+    let (outcome, secondary) = (main_outcome(row, schema), &secondary_outcomes(row, schema)?);
+    Ok(reader(Visit { context: &context, day: day_of(row), treatment, outcome, secondary }))
 }

@@ -12,10 +12,11 @@ use crate::store::{Actor, Document, NewModel, Page};
 const ALZHEIMER_MAPPING: &str = include_str!("../../../models/alzheimer.mapping.json");
 
 /// Each one's name, checkpoint and FHIR mapping.
-const DEMONSTRATIONS: &[(&str, &[u8], &str)] = &[
-    ("alzheimer", include_bytes!("../../../models/alzheimer.safetensors"), ALZHEIMER_MAPPING),
-    ("alzheimer-thesis", include_bytes!("../../../models/alzheimer-thesis.safetensors"), ALZHEIMER_MAPPING),
-    ("hiv", include_bytes!("../../../models/hiv.safetensors"), include_str!("../../../models/hiv.mapping.json")),
+const DEMONSTRATIONS: &[(&str, &[u8], Option<&str>)] = &[
+    ("alzheimer", include_bytes!("../../../models/alzheimer.safetensors"), Some(ALZHEIMER_MAPPING)),
+    ("alzheimer-thesis", include_bytes!("../../../models/alzheimer-thesis.safetensors"), Some(ALZHEIMER_MAPPING)),
+    ("depression", include_bytes!("../../../models/depression.safetensors"), None),
+    ("hiv", include_bytes!("../../../models/hiv.safetensors"), Some(include_str!("../../../models/hiv.mapping.json"))),
 ];
 
 impl Programs {
@@ -44,6 +45,10 @@ impl Programs {
                 model: self.models.keep(&Actor::startup(), model).await?,
                 ingredients: Some(ingredients),
                 ..Activation::default()
+            };
+            let Some(mapping) = mapping else {
+                self.switch(&Actor::startup(), name, &Switch { activation, medications: None, document: None }).await?;
+                continue;
             };
             let mut mapping: serde_json::Map<_, _> = json::read(mapping)?;
             let medications = json::read(&json::write(&mapping.remove("treatments")))?;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::decision::{Formulary, Protocol};
-use crate::domain::{Context, Feature, Outcome, Schema};
+use crate::domain::{Context, Feature, Outcome, OutcomeWeights, Schema};
 use crate::error::{Error, Result, quoted};
 use crate::models::{Description, Model};
 use crate::services::catalogue::Models;
@@ -22,6 +22,13 @@ pub struct Program {
     pub synthetic: bool,
     pub treatments: Vec<String>,
     pub outcome: Outcome,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub secondary: Vec<Outcome>,
+    /// Whether its model refuses other weights.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub fixed_weights: bool,
     pub features: Vec<Feature>,
     #[schema(value_type = Object)]
     pub example_context: Context,
@@ -37,6 +44,14 @@ pub struct Served {
 }
 
 impl Served {
+    /// The nearest wins: those that were sent, the patient's, and then the program's.
+    pub fn weights(&self, sent: &OutcomeWeights, of_patient: &OutcomeWeights) -> Result<OutcomeWeights> {
+        let schema = self.model.schema();
+        self.model
+            .description
+            .weights(&sent.checked(schema)?.over(&of_patient.known_to(schema)).over(&self.serving.weights))
+    }
+
     pub fn formulary(&self) -> Formulary<'_> {
         Formulary::new(&self.model.schema().treatments, &self.serving.ingredients)
     }
@@ -90,9 +105,11 @@ impl Programs {
     }
 
     pub(super) async fn describe(&self, row: ProgramRow) -> Result<Program> {
-        let Description { synthetic, schema, .. } = self.models.view(&row.model).await?.description;
+        let description = self.models.view(&row.model).await?.description;
+        let fixed_weights = description.has_fixed_weights();
+        let Description { synthetic, schema, .. } = description;
         let example_context = schema.name_context(&schema.typical_context());
-        let Schema { treatments, outcome, features, .. } = schema;
+        let Schema { treatments, outcome, secondary, features, .. } = schema;
         let serving = json::read(&row.serving)?;
         Ok(Program {
             name: row.name,
@@ -100,6 +117,8 @@ impl Programs {
             synthetic,
             treatments,
             outcome,
+            secondary,
+            fixed_weights,
             features,
             example_context,
             serving,

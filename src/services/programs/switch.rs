@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::service::{Program, Programs};
 use crate::decision::{Exclusion, Formulary, Protocol, Selection, check_exclusions_hold};
-use crate::domain::{Feature, FeatureKind, Schema, check_name};
+use crate::domain::{Feature, FeatureKind, Outcome, OutcomeWeights, Schema, check_name};
 use crate::error::{Error, Result, listed, quoted, require};
 use crate::models::{Description, Model};
 use crate::services::patch::present;
@@ -29,6 +29,8 @@ pub struct Activation {
     pub draws: Option<Option<u32>>,
     /// For a new program, 20.
     pub min_support: Option<usize>,
+    /// They replace those that the program has. A model with secondary outcomes needs one for each.
+    pub weights: Option<OutcomeWeights>,
     /// By treatment. It replaces those that the program has.
     pub ingredients: Option<BTreeMap<String, Vec<String>>>,
     /// Allows a model with other features or treatments in a program that has patients.
@@ -56,11 +58,12 @@ struct State {
 
 impl Switch<'_> {
     fn applied_to(&self, before: Option<&State>, model: Description, dropped: &[String]) -> Result<State> {
-        let Activation { selection, draws, min_support, ingredients, .. } = self.activation;
+        let Activation { selection, draws, min_support, weights, ingredients, .. } = self.activation;
         let mut serving = before.map(|before| before.serving.clone()).unwrap_or_default();
         serving.selection = selection.unwrap_or(serving.selection);
         serving.draws = draws.unwrap_or(serving.draws);
         serving.min_support = min_support.unwrap_or(serving.min_support);
+        serving.weights = weights.as_ref().map_or(Ok(serving.weights), |weights| weights.checked(&model.schema))?;
         if let Some(ingredients) = ingredients {
             for (treatment, parts) in ingredients {
                 let is_known = model.schema.find_treatment(treatment).is_some()
@@ -75,8 +78,7 @@ impl Switch<'_> {
             serving.ingredients.medications.retain(|treatment, _| dropped.contains(treatment));
             serving.ingredients.medications.extend(medications.clone());
         }
-        serving.check(&model)?;
-        Ok(State { model, serving })
+        Ok(State { serving: serving.fitted_to(&model)?, model })
     }
 }
 
@@ -241,8 +243,13 @@ fn check_fit(old: &Description, new: &Description, accept_changes: bool) -> Resu
     if old.synthetic != new.synthetic {
         return refuse("one model was trained on made-up patients and the other on real ones".to_owned());
     }
-    let (was, is) = (&old.schema.outcome, &new.schema.outcome);
-    if !was.means_the_same_as(is) {
+    let kept = old
+        .schema
+        .secondary
+        .iter()
+        .filter_map(|was| Some((was, &new.schema.secondary[new.schema.find_secondary(&was.name)?])));
+    let mut pairs = [(&old.schema.outcome, &new.schema.outcome)].into_iter().chain(kept);
+    if let Some((was, is)) = pairs.find(|(was, is)| !was.means_the_same_as(is)) {
         return refuse(format!(
             "the model's outcome {} differs from {} in name, goal or type",
             quoted(&is.name),
@@ -266,7 +273,8 @@ fn check_fit(old: &Description, new: &Description, accept_changes: bool) -> Resu
     Err(Error::conflict("model_changes", detail))
 }
 
-fn vocabulary(schema: &Schema) -> [(&'static str, BTreeSet<String>); 2] {
+fn vocabulary(schema: &Schema) -> [(&'static str, BTreeSet<String>); 4] {
+    let horizon = |outcome: &Outcome| Some(format!("{} up to {}", outcome.name, outcome.time()?.event_horizon));
     let typed = |feature: &Feature| match feature.kind {
         FeatureKind::Number(_) => format!("{} (number)", feature.name),
         FeatureKind::Category { .. } => format!("{} (category)", feature.name),
@@ -274,5 +282,7 @@ fn vocabulary(schema: &Schema) -> [(&'static str, BTreeSet<String>); 2] {
     [
         ("treatments", schema.treatments.iter().cloned().collect()),
         ("features", schema.features.iter().map(typed).collect()),
+        ("the horizon", schema.outcomes().filter_map(horizon).collect()),
+        ("secondary outcomes", schema.secondary.iter().map(|outcome| outcome.name.clone()).collect()),
     ]
 }

@@ -1,5 +1,7 @@
 //! One made-up patient, treated round by round, with the truth beside each belief.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -38,6 +40,10 @@ pub struct Round {
     pub context: Context,
     pub treatment: String,
     pub outcome: Value,
+    /// The secondary ones, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(required = false)]
+    pub outcomes: BTreeMap<String, f64>,
     /// The truly best one, where the simulator can tell.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub best_treatment: Option<String>,
@@ -59,7 +65,8 @@ pub struct Guess {
 fn walk(Served { model, serving, .. }: &Served, seed: u64, rounds: usize) -> Result<Walkthrough> {
     let none = || Error::invalid("no_simulator", "this program's model was not trained on a simulator");
     let (name, schema) = (model.description.simulator.clone().ok_or_else(none)?, model.schema());
-    let simulator = simulators::by_name(&name)?;
+    let mut simulator = simulators::by_name(&name)?;
+    simulator.set_weights(serving.weights.clone());
     require!(
         schema.has_the_names_of(&simulator.schema()),
         "no_simulator",
@@ -72,21 +79,27 @@ fn walk(Served { model, serving, .. }: &Served, seed: u64, rounds: usize) -> Res
         let (context, truths) = (case.context.clone(), case.patient.expected_outcomes().map(<[f64]>::to_vec));
         let decision = serving.decide(&*belief, &Situation { context: &context, day: None, allowed: &allowed })?;
         decision.check()?;
-        let (treatment, mut outcome) = (pick(&decision.probabilities, case.uniform), None);
+        let (treatment, mut outcome, mut outcomes) =
+            (pick(&decision.probabilities, case.uniform), None, BTreeMap::new());
+        let best =
+            case.patient.expected_sums().map(|sums| argmax(sums.iter().map(|sum| schema.outcome.goal.sign() * sum)));
         case.treat(treatment, |visit| {
             outcome = visit.outcome;
+            outcomes.extend(
+                schema.secondary.iter().zip(visit.secondary).map(|(it, &value)| (it.name.clone(), rounded(value))),
+            );
             belief.observe(visit)
         })?;
         let guess = |treatment: usize| Guess {
             option: TreatmentOption::new(model, &decision, treatment),
             truth: truths.as_ref().map(|truths| rounded(truths[treatment])),
         };
-        let best = truths.as_ref().map(|truths| argmax(truths.iter().map(|truth| schema.outcome.goal.sign() * truth)));
         Ok(Round {
             round,
             context: schema.name_context(&context.iter().map(|&value| rounded(value)).collect::<Vec<_>>()),
             treatment: schema.treatments[treatment].clone(),
             outcome: outcome.map_or(Value::Null, |outcome| schema.outcome.show(rounded(outcome))),
+            outcomes,
             best_treatment: best.map(|best| schema.treatments[best].clone()),
             options: decision.ranking(&allowed).into_iter().map(guess).collect(),
             subtypes: decision.subtypes,

@@ -43,6 +43,7 @@ impl Simulator for Resistance {
             treatments,
             outcome: Outcome::number("reward", Goal::Maximize),
             features,
+            secondary: Vec::new(),
             log_gap: None,
             reference: None,
         }

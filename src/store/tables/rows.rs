@@ -93,6 +93,8 @@ pub struct PatientRow {
     /// JSON: the `exclude` that was last sent. It holds for an open visit whose number is at most `exclude_through`.
     pub exclude: String,
     pub exclude_through: i64,
+    /// JSON: the patient's own weights for secondary outcomes.
+    pub weights: Option<String>,
     /// The highest number ever given to a visit.
     pub last_visit: i64,
     pub belief_model: Option<String>,
@@ -119,6 +121,10 @@ pub struct VisitRow {
     pub context: String,
     pub treatment: Option<String>,
     pub outcome: Option<f64>,
+    /// Whether the time in `outcome` ended in the event.
+    pub event: Option<bool>,
+    /// JSON: the secondary outcomes by name, as callers read them.
+    pub outcomes: Option<String>,
     /// The version whose row holds the recommendation. `None` for a visit as it was entered, and 0 once that has changed.
     pub asked_in: Option<i64>,
     pub question: Option<String>,
@@ -127,7 +133,8 @@ pub struct VisitRow {
 
 /// The columns of a [`VisitRow`] from `visits v`, but for its question and answer.
 pub(super) const VISIT_FACTS: &str =
-    "v.visit, v.version AS written_in, v.at, v.undated = 1 AS undated, v.context, v.treatment, v.outcome, v.asked_in";
+    "v.visit, v.version AS written_in, v.at, v.undated = 1 AS undated, v.context, v.treatment, v.outcome,
+    v.event = 1 AS event, v.outcomes, v.asked_in";
 /// Holds for the row of `visits v` that says how a visit stands now, unless it was voided.
 pub(super) const IS_CURRENT: &str = "v.voided = 0 AND v.version = (SELECT max(version) FROM visits w WHERE w.patient = v.patient AND w.visit = v.visit)";
 

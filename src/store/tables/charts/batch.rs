@@ -13,11 +13,11 @@ pub static SELECT: LazyLock<String> = LazyLock::new(|| {
         "SELECT asked.position, g.name, g.model, g.serving, g.dropped, g.revision,
             coalesce(p.pseudonym, '') AS pseudonym, coalesce(p.version, 0) AS version,
             coalesce(p.exclusions, '[]') AS exclusions, coalesce(p.exclude, '[]') AS exclude,
-            coalesce(p.exclude_through, 0) AS exclude_through, coalesce(p.last_visit, 0) AS last_visit,
+            coalesce(p.exclude_through, 0) AS exclude_through, p.weights, coalesce(p.last_visit, 0) AS last_visit,
             p.belief_model, coalesce(p.belief_through, 0) AS belief_through, p.belief,
             coalesce(v.visit, 0) AS visit, coalesce(v.version, 0) AS written_in, coalesce(v.at, '') AS at,
             coalesce(v.undated, 0) = 1 AS undated, coalesce(v.context, '') AS context,
-            v.treatment, v.outcome, v.asked_in, v.question, v.answer,
+            v.treatment, v.outcome, v.event = 1 AS event, v.outcomes, v.asked_in, v.question, v.answer,
             CASE WHEN p.pseudonym IS NULL THEN
                 (SELECT t.name FROM patients t WHERE t.program = asked.program AND t.folded = asked.folded LIMIT 1)
             END AS twin

@@ -22,33 +22,35 @@ static READ: LazyLock<String> = LazyLock::new(|| {
 /// Returns the pseudonyms of the patients whose version, and whose program's revision, were still as they had been read.
 const WRITE: &str = "
     WITH new AS NOT MATERIALIZED (
-        SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) AS new (
+        SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) AS new (
             pseudonym, program, name, folded, unconfirmed, version, exclusions, exclude, exclude_through, last_visit,
-            belief_model, belief_through, belief, revision
+            belief_model, belief_through, belief, weights, revision
         ) WHERE revision = (SELECT g.revision FROM programs g WHERE g.name = new.program)
     ), added AS (
         INSERT INTO patients (
             pseudonym, program, name, folded, unconfirmed, version, exclusions, exclude, exclude_through, last_visit,
-            belief_model, belief_through, belief
+            belief_model, belief_through, belief, weights
         ) SELECT pseudonym, program, name, folded, unconfirmed, version, exclusions, exclude, exclude_through, last_visit,
-            belief_model, belief_through, belief
+            belief_model, belief_through, belief, weights
         FROM new WHERE version = 1 ON CONFLICT DO NOTHING RETURNING pseudonym
     ), swapped AS (
         UPDATE patients SET version = new.version, exclusions = new.exclusions, exclude = new.exclude,
             exclude_through = new.exclude_through, last_visit = new.last_visit,
-            belief_model = new.belief_model, belief_through = new.belief_through, belief = new.belief
+            belief_model = new.belief_model, belief_through = new.belief_through, belief = new.belief, weights = new.weights
         FROM new WHERE new.version > 1 AND patients.pseudonym = new.pseudonym AND patients.version = new.version - 1
         RETURNING patients.pseudonym
     ), won AS (
         SELECT pseudonym FROM added UNION ALL SELECT pseudonym FROM swapped
     ), added_visits AS (
-        INSERT INTO visits (patient, visit, version, voided, at, undated, context, treatment, outcome, asked_in, question, answer)
-        SELECT * FROM unnest($15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26) AS visits (patient)
+        INSERT INTO visits (
+            patient, visit, version, voided, at, undated, context, treatment, outcome, event, outcomes, asked_in, question, answer
+        )
+        SELECT * FROM unnest($16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29) AS visits (patient)
         WHERE patient = ANY (ARRAY (SELECT pseudonym FROM won))
     ), added_entries AS (
         INSERT INTO audit (at, actor, request, action, program, patient, visit, detail)
-        SELECT $27, actor, request, action, program, patient, visit, detail
-        FROM unnest($28, $29, $30, $31, $32, $33, $34, $35)
+        SELECT $30, actor, request, action, program, patient, visit, detail
+        FROM unnest($31, $32, $33, $34, $35, $36, $37, $38)
             AS entries (actor, request, action, program, patient, visit, detail, changed)
         WHERE changed IS NULL OR changed = ANY (ARRAY (SELECT pseudonym FROM won))
     )
@@ -85,6 +87,7 @@ pub async fn write(connection: &mut PgConnection, batch: &Batch<'_>) -> Result<H
         .bind(column(changes, |change| change.patient.belief_model.as_deref()))
         .bind(column(changes, |change| change.patient.belief_through))
         .bind(column(changes, |change| change.patient.belief.as_deref()))
+        .bind(column(changes, |change| change.patient.weights.as_deref()))
         .bind(column(changes, |change| change.revision))
         .bind(column(&visits, |(patient, _)| &patient.pseudonym))
         .bind(column(&visits, |(_, row)| row.visit))
@@ -95,6 +98,8 @@ pub async fn write(connection: &mut PgConnection, batch: &Batch<'_>) -> Result<H
         .bind(column(&visits, |(_, row)| &row.context))
         .bind(column(&visits, |(_, row)| row.treatment.as_deref()))
         .bind(column(&visits, |(_, row)| row.outcome))
+        .bind(column(&visits, |(_, row)| row.event.map(i64::from)))
+        .bind(column(&visits, |(_, row)| row.outcomes.as_deref()))
         .bind(column(&visits, |(_, row)| row.asked_in))
         .bind(column(&visits, |(_, row)| row.question.as_deref()))
         .bind(column(&visits, |(_, row)| row.answer.as_deref()))

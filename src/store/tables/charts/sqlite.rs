@@ -13,24 +13,24 @@ const VISITS_A_STATEMENT: usize = 250;
 
 const NEW: &str = "WITH new (
     pseudonym, program, name, folded, unconfirmed, version, exclusions, exclude, exclude_through, last_visit,
-    belief_model, belief_through, belief, revision) AS (";
+    belief_model, belief_through, belief, weights, revision) AS (";
 /// This and `SWAP` return the pseudonyms of the patients whose version, and whose program's revision, were still as
 /// they had been read.
 const ADD: &str = ") INSERT INTO patients (
         pseudonym, program, name, folded, unconfirmed, version, exclusions, exclude, exclude_through, last_visit,
-        belief_model, belief_through, belief
+        belief_model, belief_through, belief, weights
     ) SELECT pseudonym, program, name, folded, unconfirmed, version, exclusions, exclude, exclude_through, last_visit,
-        belief_model, belief_through, belief
+        belief_model, belief_through, belief, weights
     FROM new WHERE revision = (SELECT g.revision FROM programs g WHERE g.name = new.program)
     ON CONFLICT DO NOTHING RETURNING pseudonym";
 const SWAP: &str = ") UPDATE patients SET version = new.version, exclusions = new.exclusions, exclude = new.exclude,
         exclude_through = new.exclude_through, last_visit = new.last_visit,
-        belief_model = new.belief_model, belief_through = new.belief_through, belief = new.belief
+        belief_model = new.belief_model, belief_through = new.belief_through, belief = new.belief, weights = new.weights
     FROM new WHERE patients.pseudonym = new.pseudonym AND patients.version = new.version - 1
         AND new.revision = (SELECT g.revision FROM programs g WHERE g.name = new.program)
     RETURNING patients.pseudonym";
 const ADD_VISITS: &str = "INSERT INTO visits
-    (patient, visit, version, voided, at, undated, context, treatment, outcome, asked_in, question, answer)";
+    (patient, visit, version, voided, at, undated, context, treatment, outcome, event, outcomes, asked_in, question, answer)";
 
 pub async fn read(session: &mut Session, keys: &[PatientKey]) -> Result<Vec<ChartRow>> {
     let asked: Vec<_> =
@@ -64,6 +64,7 @@ fn swaps(session: &Session, changes: &[&ChartChange]) -> Vec<Statement> {
             belief_model,
             belief_through,
             belief,
+            weights,
         } = change.patient.clone();
         row![
             pseudonym,
@@ -79,6 +80,7 @@ fn swaps(session: &Session, changes: &[&ChartChange]) -> Vec<Statement> {
             belief_model,
             belief_through,
             belief,
+            weights,
             change.revision
         ]
     };
@@ -89,10 +91,26 @@ fn swaps(session: &Session, changes: &[&ChartChange]) -> Vec<Statement> {
 
 fn visit_insertions<'a>(session: &Session, changes: impl Iterator<Item = &'a ChartChange>) -> Vec<Statement> {
     let values = |&(patient, visit): &(&PatientRow, &VisitRow)| {
-        let VisitRow { visit, voided, at, undated, context, treatment, outcome, asked_in, question, answer, .. } =
-            visit.clone();
+        let VisitRow {
+            visit,
+            voided,
+            at,
+            undated,
+            context,
+            treatment,
+            outcome,
+            event,
+            outcomes,
+            asked_in,
+            question,
+            answer,
+            ..
+        } = visit.clone();
         let PatientRow { pseudonym, version, .. } = patient;
-        row![pseudonym, visit, *version, voided, at, undated, context, treatment, outcome, asked_in, question, answer]
+        row![
+            pseudonym, visit, *version, voided, at, undated, context, treatment, outcome, event, outcomes, asked_in,
+            question, answer
+        ]
     };
     let visits: Vec<_> =
         changes.flat_map(|change| change.visits.iter().map(|visit| (&change.patient, visit))).collect();

@@ -1,33 +1,23 @@
 //! Many patients' visits, held by column.
 
+mod outcomes;
+mod ranges;
+mod visit;
+
 use std::io::{BufWriter, Write};
 use std::ops::Range;
 
 use jiff::Timestamp;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{FeatureKind, OutcomeKind, Schema, Summary};
+pub use self::visit::Visit;
+use super::Schema;
 use crate::error::{Error, Result, require};
-use crate::numerics::{Moments, normalise};
+use crate::numerics::Moments;
 
 const PART_BYTES: usize = 512 << 10;
-/// An end of a range stands as it is where this many patients share it.
-const CROWD: usize = 5;
 /// A share of patients.
 const FEW_SWITCH: f64 = 0.05;
-
-/// One step of a history, in a schema's terms.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Visit<'a> {
-    /// One value a feature: a number, a category's index, or NaN where it is missing.
-    pub context: &'a [f64],
-    /// Days since any fixed moment.
-    pub day: Option<f64>,
-    /// `None` for a treatment that the schema does not know.
-    pub treatment: Option<usize>,
-    pub outcome: Option<f64>,
-}
 
 /// Histories without identifiers: a cohort cannot say who a patient is.
 #[derive(Debug, Clone)]
@@ -52,7 +42,13 @@ pub struct CohortSize {
 impl CohortSize {
     /// The memory that the cohort takes.
     pub fn bytes(&self) -> usize {
-        self.visits * (8 * self.schema.features.len() + 32)
+        self.visits * (8 * (self.schema.features.len() + self.schema.secondary.len()) + 32)
+    }
+
+    /// With the copies in which censored times are completed, and those that show it through another outcome.
+    pub fn bytes_with_views(&self) -> usize {
+        let has_times = self.schema.outcomes().any(|outcome| outcome.time().is_some());
+        self.bytes() * (1 + 3 * usize::from(has_times) + 2 * usize::from(!self.schema.secondary.is_empty()))
     }
 }
 
@@ -67,6 +63,9 @@ struct Columns {
     treatments: Vec<Option<u16>>,
     outcomes: Vec<f64>,
     propensities: Vec<f64>,
+    /// (visits, secondary outcomes). It is stored after the rest, and only where there is any.
+    #[serde(skip)]
+    secondary: Vec<f64>,
 }
 
 /// Keeps each write apart. Small parts fit into the memory that reading a table has freed, and one long buffer does not.
@@ -94,7 +93,7 @@ fn known(value: f64) -> Option<f64> {
 
 impl Cohort {
     /// Of the stored form.
-    pub const FORMAT: i64 = 1;
+    pub const FORMAT: i64 = 2;
 
     pub fn new(schema: Schema, synthetic: bool) -> Self {
         Self { schema, synthetic, program: None, simulator: None, columns: Columns::default() }
@@ -115,6 +114,8 @@ impl Cohort {
         columns.treatments.push(visit.treatment.map(|treatment| treatment as u16));
         columns.outcomes.push(visit.outcome.unwrap_or(f64::NAN));
         columns.propensities.push(propensity.unwrap_or(f64::NAN));
+        columns.secondary.extend(visit.secondary);
+        columns.secondary.resize(columns.outcomes.len() * self.schema.secondary.len(), f64::NAN);
     }
 
     /// Closes the current patient's history, if it has any visit.
@@ -137,12 +138,13 @@ impl Cohort {
     }
 
     pub fn visit(&self, row: usize) -> Visit<'_> {
-        let (columns, features) = (&self.columns, self.schema.features.len());
+        let (columns, features, secondary) = (&self.columns, self.schema.features.len(), self.schema.secondary.len());
         Visit {
             context: &columns.contexts[row * features..][..features],
             day: known(columns.days[row]),
             treatment: columns.treatments[row].map(usize::from),
             outcome: known(columns.outcomes[row]),
+            secondary: &columns.secondary[row * secondary..][..secondary],
         }
     }
 
@@ -182,82 +184,26 @@ impl Cohort {
         returning.mean > FEW_SWITCH && returning.count > FEW_SWITCH * self.patient_count() as f64
     }
 
-    /// The least and the most that an outcome can be: an end at which outcomes pile up, or zero where none is negative.
-    pub fn bounds(&self) -> [Option<f64>; 2] {
-        let outcomes = || self.visits().filter_map(|visit| visit.outcome);
-        let crowd = (outcomes().count() / 100).max(CROWD);
-        let is_crowded = |&end: &f64| {
-            let patients =
-                (0..self.patient_count()).filter(|&p| self.history(p).any(|visit| visit.outcome == Some(end)));
-            patients.count() >= CROWD && outcomes().filter(|&outcome| outcome == end).count() >= crowd
-        };
-        let [least, most] = [f64::min, f64::max].map(|end| outcomes().reduce(end));
-        [least.filter(is_crowded).or(least.filter(|&least| least >= 0.0).map(|_| 0.0)), most.filter(is_crowded)]
-    }
-
-    /// Fills in the schema's ranges and shares from the visits.
-    pub fn summarised(mut self) -> Self {
-        let longest = (0..self.patient_count()).map(|patient| self.rows(patient).len()).max().unwrap_or(0);
-        let is_made_up = self.synthetic && self.program.is_none();
-        let summary_of = |values: &[f64]| {
-            let summary = Summary::of(values.iter().copied());
-            if is_made_up { summary } else { summary.hiding_rare_ends(values, (CROWD - 1) * longest + 1) }
-        };
-        let gaps: Vec<f64> = self.steps().filter_map(|(a, b)| Some((b.day? - a.day?).max(0.0).ln_1p())).collect();
-        self.schema.log_gap = Some(summary_of(&gaps)).filter(|gaps| gaps.max - gaps.min > 0.2);
-        let repeats = |feature: usize| {
-            let pairs = self
-                .steps()
-                .take(10_000)
-                .filter_map(|(before, after)| before.outcome.zip(known(after.context[feature])));
-            let equal: Moments = pairs.map(|(outcome, value)| f64::from(outcome == value)).collect();
-            matches!(self.schema.features[feature].kind, FeatureKind::Number(_))
-                && equal.count >= 20.0
-                && equal.mean > 0.99
-        };
-        let repeats: Vec<bool> = (0..self.schema.features.len()).map(repeats).collect();
-        let (columns, width) = (&self.columns, self.schema.features.len());
-        self.schema.features.par_iter_mut().enumerate().for_each(|(index, feature)| {
-            let values: Vec<f64> =
-                columns.contexts.chunks_exact(width).filter_map(|context| known(context[index])).collect();
-            let missing = columns.outcomes.len() - values.len();
-            feature.is_last_outcome = repeats[index];
-            feature.missing = missing as f64 / columns.outcomes.len().max(1) as f64;
-            match &mut feature.kind {
-                FeatureKind::Number(summary) => *summary = summary_of(&values),
-                FeatureKind::Category { shares, .. } if missing < columns.outcomes.len() => {
-                    shares.fill(0.0);
-                    values.iter().for_each(|&value| shares[value as usize] += 1.0);
-                    normalise(shares);
-                }
-                FeatureKind::Category { .. } => {}
-            }
-        });
-        if let OutcomeKind::Number(summary) = &mut self.schema.outcome.kind {
-            *summary = summary_of(&columns.outcomes);
-        }
-        self
-    }
-
     /// The visits in their stored form, in parts. The schema is kept apart from them.
     pub fn to_parts(&self) -> Vec<Vec<u8>> {
-        let writer = postcard::to_io(&self.columns, BufWriter::with_capacity(PART_BYTES, Parts::default()));
+        let mut writer = postcard::to_io(&self.columns, BufWriter::with_capacity(PART_BYTES, Parts::default()));
+        if !self.schema.secondary.is_empty() {
+            writer = writer.and_then(|writer| postcard::to_io(&self.columns.secondary, writer));
+        }
         writer.expect("numbers always serialise").into_inner().expect("memory takes every part").0
     }
 
     pub fn from_bytes(schema: Schema, format: i64, bytes: Vec<u8>) -> Result<Self> {
         require!(
-            format == Self::FORMAT,
+            format <= Self::FORMAT,
             "newer_dataset",
             "the dataset has format {format}, so a newer release wrote it"
         );
-        Ok(Self {
-            schema,
-            synthetic: false,
-            program: None,
-            simulator: None,
-            columns: postcard::from_bytes(&bytes).map_err(Error::internal)?,
-        })
+        let (mut columns, rest): (Columns, _) = postcard::take_from_bytes(&bytes).map_err(Error::internal)?;
+        if !schema.secondary.is_empty() {
+            columns.secondary = postcard::from_bytes(rest).map_err(Error::internal)?;
+        }
+        Ok(Self { columns, ..Self::new(schema, false) })
     }
 
     /// Tells whether two cohorts hold the same visits.
