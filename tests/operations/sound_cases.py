@@ -79,6 +79,7 @@ class Records:
             "set_client": CLIENT,
             "set_exclusions": {"exclusions": ["memantine"]},
             "set_mapping": self.mapping,
+            "set_preferences": {"weights": {}},
             "simulate": self.simulation,
             "train": self.training,
             "upload_dataset": TABLE,
